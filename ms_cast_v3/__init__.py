@@ -1,0 +1,50 @@
+"""Exact casts and remainders for MindSpore, on the CPU and on Ascend 310P and 910B."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import amp, checkpoint
+    from ._cast import CastV3, cast_v3
+    from ._fmod import fmod, fmod_
+    from ._options import supported_pairs
+    from ._scalar import scalar_cast
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CastV3",
+    "amp",
+    "cast_v3",
+    "checkpoint",
+    "fmod",
+    "fmod_",
+    "scalar_cast",
+    "supported_pairs",
+]
+
+# Names load on first use: importing MindSpore takes seconds, and checkpoint work does not need it.
+_SUBPACKAGES = ("amp", "checkpoint")
+_HOMES = {
+    "CastV3": "_cast",
+    "cast_v3": "_cast",
+    "fmod": "_fmod",
+    "fmod_": "_fmod",
+    "scalar_cast": "_scalar",
+    "supported_pairs": "_options",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f".{name}", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

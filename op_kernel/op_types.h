@@ -1,0 +1,34 @@
+// The table's types as compile-time constants. C++11: kernels, host and CPU code all include it.
+#ifndef MS_CAST_V3_OP_TYPES_H
+#define MS_CAST_V3_OP_TYPES_H
+
+#include "op_table.h"
+
+namespace ms_cast_v3 {
+
+template <DType kType>
+struct TypeTraits;
+
+#define MS_CAST_V3_TRAITS(type, name, kind, bytes, digits, c_type) \
+  template <>                                                      \
+  struct TypeTraits<DType::type> {                                 \
+    static constexpr Kind kKind = Kind::kind;                      \
+    static constexpr int kBytes = bytes;                           \
+    static constexpr int kDigits = digits;                         \
+  };
+MS_CAST_V3_TYPES(MS_CAST_V3_TRAITS)
+#undef MS_CAST_V3_TRAITS
+
+// DTYPE_X may spell a type that the chip's compiler lacks (bfloat16_t on the 310P), so it is only
+// ever pasted into a name: MS_CAST_V3_DTYPE_OF(DTYPE_X) is the DType.
+#define MS_CAST_V3_SPELLING(type, name, kind, bytes, digits, c_type) \
+  constexpr DType kSpelled_##c_type = DType::type;
+MS_CAST_V3_TYPES(MS_CAST_V3_SPELLING)
+#undef MS_CAST_V3_SPELLING
+
+#define MS_CAST_V3_PASTE_SPELLING(c_type) ::ms_cast_v3::kSpelled_##c_type
+#define MS_CAST_V3_DTYPE_OF(c_type) MS_CAST_V3_PASTE_SPELLING(c_type)
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_OP_TYPES_H

@@ -1,0 +1,56 @@
+# The one table of types, pairs and round modes. Python reads it at run time; C++ reads
+# op_kernel/op_table.h, which `python scripts/generate_table.py` writes from it.
+
+# cann: the number in ge::DataType and aclDataType.  ge: the enumerator's name.
+# c_type: what CANN's kernel compiler puts in DTYPE_<TENSOR>.
+# digits: binary digits held exactly (a float's hidden bit included, a sign bit not).
+types:
+  bool:     {cann: 12, ge: DT_BOOL,    c_type: bool,       kind: bool,     bytes: 1, digits: 1,  aliases: [bool_]}
+  int8:     {cann: 2,  ge: DT_INT8,    c_type: int8_t,     kind: signed,   bytes: 1, digits: 7,  aliases: [i8]}
+  uint8:    {cann: 4,  ge: DT_UINT8,   c_type: uint8_t,    kind: unsigned, bytes: 1, digits: 8,  aliases: [u8]}
+  int16:    {cann: 6,  ge: DT_INT16,   c_type: int16_t,    kind: signed,   bytes: 2, digits: 15, aliases: [i16]}
+  int32:    {cann: 3,  ge: DT_INT32,   c_type: int32_t,    kind: signed,   bytes: 4, digits: 31, aliases: [i32]}
+  int64:    {cann: 9,  ge: DT_INT64,   c_type: int64_t,    kind: signed,   bytes: 8, digits: 63, aliases: [i64]}
+  float16:  {cann: 1,  ge: DT_FLOAT16, c_type: half,       kind: float,    bytes: 2, digits: 11, aliases: [fp16, f16, half]}
+  bfloat16: {cann: 27, ge: DT_BF16,    c_type: bfloat16_t, kind: float,    bytes: 2, digits: 8,  aliases: [bf16]}
+  float32:  {cann: 0,  ge: DT_FLOAT,   c_type: float,      kind: float,    bytes: 4, digits: 24, aliases: [fp32, f32, float]}
+  float64:  {cann: 11, ge: DT_DOUBLE,  c_type: double,     kind: float,    bytes: 8, digits: 53, aliases: [fp64, f64, double]}
+
+# Numbered as AscendC::RoundMode. The operator's default, -1, is none of these: it truncates to
+# integers and rounds to nearest even between floats.
+round_modes:
+  none:  {cann: 0, cann_name: CAST_NONE}
+  rint:  {cann: 1, cann_name: CAST_RINT}
+  floor: {cann: 2, cann_name: CAST_FLOOR}
+  ceil:  {cann: 3, cann_name: CAST_CEIL}
+  round: {cann: 4, cann_name: CAST_ROUND}
+  trunc: {cann: 5, cann_name: CAST_TRUNC}
+  odd:   {cann: 6, cann_name: CAST_ODD}
+
+operators:
+  CastV3:
+    inputs: [x]
+    outputs: [y]
+    attributes:
+      dst_type:   {type: int}
+      round_mode: {type: int, default: -1}
+      saturate:   {type: bool, default: false}
+    # One row a source type. Each type also casts to itself.
+    pairs:
+      bool:     {base: [int8, uint8, int16, int32, float16, float32],       extended: [int64, bfloat16]}
+      int8:     {base: [bool, uint8, int16, int32, float16, float32],       extended: [int64, bfloat16]}
+      uint8:    {base: [bool, int8, int16, int32, float16, float32],        extended: [int64, bfloat16]}
+      int16:    {base: [bool, int8, uint8, int32, float16, float32],        extended: [int64, bfloat16]}
+      int32:    {base: [bool, int8, uint8, int16, float16, float32],        extended: [int64, bfloat16]}
+      int64:    {base: [bool, int32, float16, float32],                     extended: [int8, uint8, int16, bfloat16]}
+      float16:  {base: [bool, int8, uint8, int16, int32, float32],          extended: [int64, bfloat16]}
+      bfloat16: {base: [bool, int8, uint8, int16, int32, float16, float32], extended: [int64]}
+      float32:  {base: [bool, int8, uint8, int16, int32, float16],          extended: [int64, bfloat16]}
+
+  # Not named Mod: a vendor package's op type replaces CANN's own for the whole process.
+  ModV3:
+    inputs: [x1, x2]
+    outputs: [y]
+    attributes: {}
+    # Both operands and the result have the same type.
+    types: [int8, uint8, int16, int32, int64, float16, bfloat16, float32, float64]

@@ -1,0 +1,71 @@
+// Run-time questions to the table, for host and CPU code. C++11.
+#ifndef MS_CAST_V3_TYPE_QUERIES_H
+#define MS_CAST_V3_TYPE_QUERIES_H
+
+#include <cstdint>
+#include <string>
+
+#include "../op_kernel/op_table.h"
+
+namespace ms_cast_v3 {
+
+struct TypeInfo {
+  DType type;
+  const char* name;
+  Kind kind;
+  int bytes;
+  int digits;
+};
+
+// The row with this CANN type number, or null.
+inline const TypeInfo* FindType(int64_t number) {
+#define MS_CAST_V3_ROW(type, name, kind, bytes, digits, c_type) \
+  {DType::type, name, Kind::kind, bytes, digits},
+  static const TypeInfo kRows[] = {MS_CAST_V3_TYPES(MS_CAST_V3_ROW)};
+#undef MS_CAST_V3_ROW
+  for (const TypeInfo& row : kRows) {
+    if (static_cast<int64_t>(row.type) == number) return &row;
+  }
+  return nullptr;
+}
+
+inline const TypeInfo& InfoOf(DType type) { return *FindType(static_cast<int64_t>(type)); }
+
+struct CastCombination {
+  DType src;
+  DType dst;
+  unsigned modes;
+
+  bool Takes(int64_t round_mode) const {
+    if (round_mode == static_cast<int64_t>(Rounding::kDefault)) return true;
+    return round_mode >= 0 && round_mode < 32 && ((modes >> round_mode) & 1U) != 0;
+  }
+
+  // For error messages: "none (0), rint (1)".
+  std::string ListModes() const {
+    std::string list;
+#define MS_CAST_V3_ROW(mode, name)                                  \
+  if (Takes(static_cast<int64_t>(Rounding::mode))) {                \
+    list += std::string(list.empty() ? "" : ", ") + name + " (" +   \
+            std::to_string(static_cast<int>(Rounding::mode)) + ")"; \
+  }
+    MS_CAST_V3_ROUND_MODES(MS_CAST_V3_ROW)
+#undef MS_CAST_V3_ROW
+    return list;
+  }
+};
+
+// The row with these CANN type numbers, or null if CastV3 does not take them.
+inline const CastCombination* FindCast(int64_t src, int64_t dst) {
+#define MS_CAST_V3_ROW(from, to, modes) {DType::from, DType::to, modes},
+  static const CastCombination kRows[] = {MS_CAST_V3_CAST_COMBINATIONS(MS_CAST_V3_ROW)};
+#undef MS_CAST_V3_ROW
+  for (const CastCombination& row : kRows) {
+    if (static_cast<int64_t>(row.src) == src && static_cast<int64_t>(row.dst) == dst) return &row;
+  }
+  return nullptr;
+}
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_TYPE_QUERIES_H
