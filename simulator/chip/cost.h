@@ -1,0 +1,33 @@
+// What a launch would cost, by the model that docs/simulator.md describes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ms_cast_v3::sim {
+
+struct CallCost {
+  uint64_t calls = 0;
+  uint64_t repeats = 0;
+};
+
+struct CoreCost {
+  double cycles = 0;  // From the kernel's entry until its last pipe is idle.
+  double issue_cycles = 0;
+  double vector_cycles = 0;
+  double ddr_cycles = 0;
+  uint64_t calls = 0;
+  uint64_t repeats = 0;
+  uint64_t bytes_read = 0;
+  uint64_t bytes_written = 0;
+  uint64_t ub_bytes = 0;
+};
+
+struct Cost {
+  std::vector<CoreCost> cores;
+  std::map<std::string, CallCost> by_call;
+};
+
+}  // namespace ms_cast_v3::sim
