@@ -25,6 +25,9 @@ __all__ = [
     "supported_pairs",
 ]
 
+# Needs __version__, and must come before the process's first Ascend operator of any kind.
+import_module(".vendor", __name__).expose()
+
 # Names load on first use: importing MindSpore takes seconds, and checkpoint work does not need it.
 _SUBPACKAGES = ("amp", "checkpoint")
 _HOMES = {
