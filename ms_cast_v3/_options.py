@@ -1,0 +1,89 @@
+"""Turns what a caller wrote for a type or an option into the table's names. No MindSpore import."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from ._table import CAST_TYPES, PAIRS, ROUND_MODES, TYPES, accepted_round_modes
+
+_TYPE_BY_SPELLING = {
+    spelling: row.name for row in TYPES.values() for spelling in (row.name, *row.aliases)
+}
+_TYPE_BY_NUMBER = {row.cann: row.name for row in TYPES.values()}
+_MODE_BY_SPELLING = {
+    spelling.lower(): mode.name
+    for mode in ROUND_MODES.values()
+    for spelling in (mode.name, mode.cann_name)
+}
+
+
+def supported_pairs(group: Literal["base", "extended"] | None = None) -> dict[tuple[str, str], str]:
+    """The casts between two different types, each marked as "base" or "extended".
+
+    Args:
+        group: keep only the 53 base pairs of CANN's CastV3, or only the 19 extended ones.
+
+    Returns:
+        A new dict from (source, target) type names to the pair's group.
+    """
+    if group not in (None, "base", "extended"):
+        raise ValueError(f'group must be "base", "extended" or None, got {group!r}')
+    return {pair: kind for pair, kind in PAIRS.items() if group in (None, kind)}
+
+
+def resolve_dtype(
+    dtype: object, accepted: Sequence[str] = CAST_TYPES, argument: str = "dst_type"
+) -> str:
+    """The table's name for a MindSpore or NumPy dtype, a name or alias, or CANN's number."""
+    if isinstance(dtype, (int, np.integer)) and not isinstance(dtype, bool):
+        name = _TYPE_BY_NUMBER.get(int(dtype))
+    else:
+        name = _TYPE_BY_SPELLING.get(_spelling(dtype, argument).lower())
+    if name is None or name not in accepted:
+        listed = ", ".join(f"{each} ({TYPES[each].cann})" for each in accepted)
+        raise ValueError(f"{argument} {dtype!r} is not supported; use one of {listed}")
+    return name
+
+
+def resolve_round_mode(
+    round_mode: object, src: str | None = None, dst: str | None = None
+) -> str | None:
+    """The table's name for a mode, or None for the default. Checks it against the types given."""
+    if round_mode is None:
+        return None
+    sources, targets = (CAST_TYPES if name is None else (name,) for name in (src, dst))
+    taken = {mode for s in sources for t in targets for mode in accepted_round_modes(s, t)}
+    name = _MODE_BY_SPELLING.get(round_mode.lower()) if isinstance(round_mode, str) else None
+    if name in taken:
+        return name
+    cast = "a cast" + (f" from {src}" if src else "") + (f" to {dst}" if dst else "")
+    listed = ", ".join(
+        f"{mode.name!r} ({mode.cann_name})" for mode in ROUND_MODES.values() if mode.name in taken
+    )
+    problem = "is unknown" if name is None else "does not apply"
+    raise ValueError(f"round_mode {round_mode!r} {problem}; {cast} takes {listed} or None")
+
+
+def resolve_saturate(saturate: object) -> bool:
+    if not isinstance(saturate, (bool, np.bool_)):
+        raise TypeError(f"saturate must be True or False, got {saturate!r}")
+    return bool(saturate)
+
+
+def _spelling(dtype: object, argument: str) -> str:
+    if isinstance(dtype, str):
+        return dtype
+    if isinstance(dtype, np.dtype) or (isinstance(dtype, type) and issubclass(dtype, np.generic)):
+        return dtype.name if isinstance(dtype, np.dtype) else dtype.__name__
+    # Whoever holds a MindSpore dtype has imported MindSpore.
+    mindspore = sys.modules.get("mindspore")
+    if mindspore is not None and isinstance(dtype, mindspore.Type):
+        return str(dtype)
+    raise TypeError(
+        f'{argument} must be a MindSpore or NumPy dtype, a name such as "float16", '
+        f"or CANN's type number, got {dtype!r}"
+    )
