@@ -1,0 +1,121 @@
+"""A model folder's config.json and shard index."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+from .._table import TYPES
+from ._errors import fault
+from ._formats import LFS_POINTER, is_lfs_pointer
+from ._weights import reading
+
+MAX_JSON_BYTES = 32 << 20
+MAX_JSON_DEPTH = 100
+
+Document = dict[str, Any]
+
+_DTYPE_KEYS = ("torch_dtype", "dtype")
+_FLOAT_SPELLINGS = {
+    spelling: name
+    for name, row in TYPES.items()
+    if row.is_float
+    for spelling in (name, *row.aliases)
+}
+
+
+def load_document(path: Path) -> Document:
+    """A JSON object in UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    with reading(path) as reader:
+        if reader.size > MAX_JSON_BYTES:
+            raise fault(path, f"the file is larger than the limit of {MAX_JSON_BYTES:,} bytes.")
+        content = reader.head(MAX_JSON_BYTES)
+    if is_lfs_pointer(content):
+        raise fault(path, LFS_POINTER)
+    too_deep = fault(path, f"the JSON is nested more than {MAX_JSON_DEPTH} levels deep.")
+    try:
+        document = json.loads(content)
+    except UnicodeDecodeError as error:
+        raise fault(path, f"byte {error.start:,} is not UTF-8. Save the file as UTF-8.") from None
+    except ValueError as error:
+        raise fault(path, f"this is not valid JSON: {error}.") from None
+    except RecursionError:
+        raise too_deep from None
+    if not isinstance(document, dict):
+        raise fault(path, "the file must hold a JSON object.")
+    if any(len(trail) > MAX_JSON_DEPTH for trail, _, _ in _members(document)):
+        raise too_deep
+    return document
+
+
+def encode_document(document: Document) -> bytes:
+    """Plain UTF-8, indented as transformers writes it. Loaders refuse a byte order mark."""
+    content = bytearray()
+    for piece in json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(document):
+        content += piece.encode(errors="backslashreplace")  # A lone surrogate stays an escape.
+    return bytes(content + b"\n")
+
+
+def _members(node: Any, trail: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
+    """Every value at any depth, parents first: the keys that lead to it, its parent, and itself."""
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+        yield (*trail, key), node, value
+        if isinstance(value, (dict, list)):
+            yield from _members(value, (*trail, key))
+
+
+def _float_type(value: object) -> str | None:
+    """The float type that a config value names: "bfloat16", "bf16" or "torch.bfloat16"."""
+    if not isinstance(value, str):
+        return None
+    return _FLOAT_SPELLINGS.get(value.strip().lower().removeprefix("torch."))
+
+
+def declared_dtypes(config: Document) -> dict[str, str]:
+    """The float type that each `torch_dtype` or `dtype` names, by its dotted path."""
+    return {
+        ".".join(map(str, trail)): dtype
+        for trail, _, value in _members(config)
+        if trail[-1] in _DTYPE_KEYS and (dtype := _float_type(value))
+    }
+
+
+def other_bfloat16_settings(config: Document) -> list[str]:
+    """Settings such as `compute_dtype`, whose meaning is the model's own."""
+    return [
+        ".".join(map(str, trail))
+        for trail, _, value in _members(config)
+        if trail[-1] not in _DTYPE_KEYS and _float_type(value) == "bfloat16"
+    ]
+
+
+def set_dtypes(config: Document, dtype: str) -> None:
+    """Change every `torch_dtype` and `dtype` that names a float type; "int8" or null stays."""
+    for trail, parent, value in _members(config):
+        if trail[-1] in _DTYPE_KEYS and _float_type(value):
+            parent[trail[-1]] = dtype
+
+
+def shard_contents(path: Path, index: Document) -> dict[PurePosixPath, list[str]]:
+    """The tensors that an index expects in each shard, by the shard's path from the index."""
+    weight_map = index.get("weight_map")
+    if not isinstance(weight_map, dict) or not all(type(v) is str for v in weight_map.values()):
+        raise fault(path, "the index needs a 'weight_map' from tensor names to file names.")
+    by_spelling: dict[str, list[str]] = {}
+    for tensor, shard in weight_map.items():
+        by_spelling.setdefault(shard, []).append(tensor)
+    contents: dict[PurePosixPath, list[str]] = {}
+    for shard, tensors in by_spelling.items():
+        either_system = PureWindowsPath(shard)  # Understands both kinds of separator.
+        if either_system.anchor or ".." in either_system.parts:
+            raise fault(path, f"the index points outside its folder, to '{shard}'.")
+        contents.setdefault(PurePosixPath(shard), []).extend(tensors)
+    return contents
+
+
+def set_total_size(index: Document, nbytes: int) -> None:
+    if not isinstance(index.get("metadata"), dict):
+        index["metadata"] = {}
+    index["metadata"]["total_size"] = nbytes
