@@ -1,0 +1,146 @@
+#include "broadcast.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "loops.h"
+
+namespace ms_cast_v3 {
+
+bool Broadcast::Fits(const int64_t* shape, int rank, const int64_t* operand_shape,
+                     int operand_rank) {
+  if (operand_rank > rank) return false;
+  return std::equal(operand_shape, operand_shape + operand_rank, shape + (rank - operand_rank),
+                    [](int64_t own, int64_t size) { return own == size || own == 1; });
+}
+
+Broadcast::Broadcast(const int64_t* shape, int rank, const int64_t* operand_shape, int operand_rank,
+                     size_t element_bytes)
+    : element_bytes_(element_bytes) {
+  MergeAxes(shape, rank, operand_shape, operand_rank);
+  ChooseTile();
+  ListRuns();
+}
+
+// Drops axes of size 1, and joins neighbours that are both repeated or both not. A scalar and a
+// same-shape operand are left with one axis each.
+void Broadcast::MergeAxes(const int64_t* shape, int rank, const int64_t* operand_shape,
+                          int operand_rank) {
+  size_t stride = 1;
+  for (int from_end = 1; from_end <= rank; ++from_end) {
+    const size_t size = shape[rank - from_end];
+    if (size == 1) continue;
+    const bool repeated = from_end > operand_rank || operand_shape[operand_rank - from_end] == 1;
+    if (rank_ > 0 && (axes_[rank_ - 1].stride == 0) == repeated) {
+      axes_[rank_ - 1].size *= size;
+    } else {
+      axes_[rank_++] = {size, repeated ? 0 : stride};
+    }
+    if (!repeated) stride *= size;
+  }
+  if (rank_ == 0) axes_[rank_++] = {1, 1};
+}
+
+void Broadcast::ChooseTile() {
+  const size_t capacity = kTileBytes / element_bytes_;
+  while (split_ + 1 < rank_ && axes_[split_].size <= capacity / row_elements_) {
+    row_elements_ *= axes_[split_++].size;
+  }
+  // Where it can be had, a whole number of blocks spares each tile its tail.
+  const size_t rows = capacity / row_elements_;
+  const size_t rows_for_blocks = kBlock / std::gcd(kBlock, row_elements_);
+  rows_per_tile_ = rows >= rows_for_blocks ? rows - rows % rows_for_blocks : rows;
+  rows_per_tile_ = std::min(rows_per_tile_, axes_[split_].size);
+
+  tiles_ = tiles_along_split_ = (axes_[split_].size + rows_per_tile_ - 1) / rows_per_tile_;
+  for (int axis = split_ + 1; axis < rank_; ++axis) tiles_ *= axes_[axis].size;
+}
+
+void Broadcast::ListRuns() {
+  run_elements_ = split_ == 0 ? rows_per_tile_ : axes_[0].size;
+  // Consecutive elements that do not fill a piece are copied singly: a piece could read too far.
+  const bool singly = axes_[0].stride == 1 && run_elements_ * element_bytes_ < kPieceBytes;
+  if (singly) run_elements_ = 1;
+
+  size_t runs = 1;
+  run_offsets_[0] = 0;
+  for (int axis = singly ? 0 : 1; axis <= split_; ++axis) {
+    const size_t inner_runs = runs;
+    runs *= axis == split_ ? rows_per_tile_ : axes_[axis].size;
+    for (size_t first = inner_runs, step = 0; first < runs; first += inner_runs) {
+      step += axes_[axis].stride;
+      for (size_t run = 0; run < inner_runs; ++run) {
+        run_offsets_[first + run] = static_cast<uint16_t>(run_offsets_[run] + step);
+      }
+    }
+  }
+}
+
+Broadcast::Tile Broadcast::TileAt(size_t index) const {
+  const Axis& split = axes_[split_];
+  const size_t row = index % tiles_along_split_ * rows_per_tile_;
+  size_t outer = index / tiles_along_split_;
+  Tile tile{(outer * split.size + row) * row_elements_,
+            std::min(rows_per_tile_, split.size - row) * row_elements_, row * split.stride};
+  for (int axis = split_ + 1; axis < rank_; ++axis) {
+    tile.origin += outer % axes_[axis].size * axes_[axis].stride;
+    outer /= axes_[axis].size;
+  }
+  return tile;
+}
+
+template <class Element>
+void Broadcast::GatherAs(const char* origin, size_t count, char* to) const {
+  typedef Element Piece __attribute__((vector_size(kPieceBytes)));
+  const size_t run_bytes = run_elements_ * sizeof(Element);
+  const char* const end = to + count * sizeof(Element);
+  const auto each_run = [&](auto write) {
+    for (const uint16_t* offset = run_offsets_; to < end; to += run_bytes) {
+      write(origin + *offset++ * sizeof(Element));
+    }
+  };
+  const auto repeated = [](const char* from) {
+    Element element;
+    std::memcpy(&element, from, sizeof element);
+    return Piece{} + element;
+  };
+
+  if (run_elements_ == 1) {
+    each_run([&](const char* from) { std::memcpy(to, from, sizeof(Element)); });
+  } else if (axes_[0].stride == 1) {
+    each_run([&](const char* from) {
+      const size_t last = run_bytes - kPieceBytes;
+      for (size_t at = 0; at < last; at += kPieceBytes)
+        std::memcpy(to + at, from + at, kPieceBytes);
+      std::memcpy(to + last, from + last, kPieceBytes);
+    });
+  } else if (run_bytes <= kPieceBytes) {
+    each_run([&](const char* from) {
+      const Piece piece = repeated(from);
+      std::memcpy(to, &piece, kPieceBytes);
+    });
+  } else {
+    each_run([&](const char* from) {
+      const Piece piece = repeated(from);
+      for (size_t at = 0; at < run_bytes; at += kPieceBytes) {
+        std::memcpy(to + at, &piece, kPieceBytes);
+      }
+    });
+  }
+}
+
+void Broadcast::Gather(const char* origin, size_t count, char* to) const {
+  switch (element_bytes_) {
+    case 1:
+      return GatherAs<uint8_t>(origin, count, to);
+    case 2:
+      return GatherAs<uint16_t>(origin, count, to);
+    case 4:
+      return GatherAs<uint32_t>(origin, count, to);
+    default:
+      return GatherAs<uint64_t>(origin, count, to);
+  }
+}
+
+}  // namespace ms_cast_v3

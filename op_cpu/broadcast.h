@@ -1,0 +1,73 @@
+// Cuts a tensor into tiles, and lines up a broadcast operand with one tile at a time.
+#ifndef MS_CAST_V3_CPU_BROADCAST_H
+#define MS_CAST_V3_CPU_BROADCAST_H
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ms_cast_v3 {
+
+// A tile is a run of consecutive elements: some rows of one axis, with every axis inside it whole.
+// All tiles therefore read the operand in the same pattern, only from different origins, and the
+// work per tile does not depend on how short the last axis is.
+class Broadcast {
+ public:
+  static constexpr int kMaxRank = 8;
+  static constexpr size_t kTileBytes = 8192;
+  // Gather writes in pieces of this size, and may run over the tile's end by less than one.
+  static constexpr size_t kPieceBytes = 16;
+
+  struct Tile {
+    size_t begin;  // The first element.
+    size_t count;
+    size_t origin;  // The operand's element that goes with the first.
+  };
+
+  // Whether the operand's shape broadcasts to `shape` without expanding it.
+  static bool Fits(const int64_t* shape, int rank, const int64_t* operand_shape, int operand_rank);
+
+  // The shapes must fit, and must not be empty.
+  Broadcast(const int64_t* shape, int rank, const int64_t* operand_shape, int operand_rank,
+            size_t element_bytes);
+
+  size_t tiles() const { return tiles_; }
+  size_t tile_elements() const { return rows_per_tile_ * row_elements_; }
+  Tile TileAt(size_t index) const;
+
+  // Whether every tile's operand elements already lie side by side, and need no Gather.
+  bool contiguous() const { return split_ == 0 && axes_[0].stride == 1; }
+
+  // Writes the operand's element for each of a tile's `count` elements.
+  void Gather(const char* origin, size_t count, char* to) const;
+
+ private:
+  struct Axis {
+    size_t size;
+    size_t stride;  // In the operand; 0 where it is repeated.
+  };
+
+  void MergeAxes(const int64_t* shape, int rank, const int64_t* operand_shape, int operand_rank);
+  void ChooseTile();
+  void ListRuns();
+
+  template <class Element>
+  void GatherAs(const char* origin, size_t count, char* to) const;
+
+  size_t element_bytes_;
+  Axis axes_[kMaxRank];  // Innermost first.
+  int rank_ = 0;
+
+  int split_ = 0;  // The axis that tiles cut.
+  size_t row_elements_ = 1;
+  size_t rows_per_tile_ = 0;
+  size_t tiles_along_split_ = 0;
+  size_t tiles_ = 0;
+
+  // A run is a stretch of the innermost axis: one element repeated, or consecutive ones.
+  size_t run_elements_ = 0;
+  uint16_t run_offsets_[kTileBytes];
+};
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_CPU_BROADCAST_H

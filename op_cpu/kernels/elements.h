@@ -1,0 +1,90 @@
+// The table's types as vector lanes: loading them, and narrowing integers.
+#ifndef MS_CAST_V3_CPU_KERNELS_ELEMENTS_H
+#define MS_CAST_V3_CPU_KERNELS_ELEMENTS_H
+
+#include "../../op_kernel/op_types.h"
+#include "../vector/vector.h"
+
+namespace ms_cast_v3::MS_CAST_V3_VARIANT {
+
+template <DType kType>
+constexpr int kBytes = TypeTraits<kType>::kBytes;
+
+template <DType kType>
+constexpr int kDigits = TypeTraits<kType>::kDigits;
+
+template <DType kType>
+constexpr bool kIsFloat = TypeTraits<kType>::kKind == Kind::kFloat;
+
+template <DType kType>
+constexpr bool kIsSigned = TypeTraits<kType>::kKind == Kind::kSigned;
+
+// A vector of elements in integer lanes of `kLaneBytes`. Floats come as their bit patterns.
+template <DType kType, int kLaneBytes = kBytes<kType>>
+MS_CAST_V3_INLINE Vec<Int<kLaneBytes>> LoadInteger(const char* from) {
+  using Stored = Int<kBytes<kType>>;
+  if constexpr (kLaneBytes == kBytes<kType>) {
+    return Load<Vec<Stored>>(from);
+  } else if constexpr (kIsSigned<kType>) {
+    return LoadWidened<Int<kLaneBytes>, Stored>(from);
+  } else {
+    return LoadWidened<Int<kLaneBytes>, std::make_unsigned_t<Stored>>(from);
+  }
+}
+
+// A vector of float16, bfloat16 or float32 elements, exactly.
+template <DType kType>
+MS_CAST_V3_INLINE F32 LoadFloat(const char* from) {
+  if constexpr (kType == DType::kFloat16) {
+    return LoadHalf(from);
+  } else {
+    return As<F32>(As<U32>(LoadInteger<kType, 4>(from)) << (32 - 8 * kBytes<kType>));
+  }
+}
+
+// The bytes that one vector of 32-bit lanes covers in memory.
+template <DType kType>
+constexpr int kFloatStride = kLanes<float> * kBytes<kType>;
+
+MS_CAST_V3_INLINE I32 NarrowSaturating(I64 a, I64 b) {
+  const I32 low = NarrowWrapping(a, b);
+  const I32 high = HighHalves(a, b);
+  return high == (low >> 31) ? low : (high >> 31) ^ INT32_MAX;
+}
+
+enum class Overflow { kWrap, kSaturate, kSaturateUnsigned };
+
+// One vector of `kLaneBytes` integers, narrowed from as many wider vectors as that takes.
+// `Source::Get(from)` makes a wide vector out of `Source::kStride` bytes of each input.
+template <int kLaneBytes, Overflow kOverflow, class Source, class... Inputs>
+MS_CAST_V3_INLINE Vec<Int<kLaneBytes>> Narrowed(Inputs... from) {
+  constexpr int kSourceBytes = sizeof(LaneOf<decltype(Source::Get(from...))>);
+  if constexpr (kSourceBytes == kLaneBytes) {
+    return Source::Get(from...);
+  } else {
+    constexpr Overflow kEarlier = kOverflow == Overflow::kWrap ? kOverflow : Overflow::kSaturate;
+    constexpr int kHalfway = Source::kStride * kSourceBytes / kLaneBytes / 2;
+    const auto a = Narrowed<2 * kLaneBytes, kEarlier, Source>(from...);
+    const auto b = Narrowed<2 * kLaneBytes, kEarlier, Source>((from + kHalfway)...);
+    if constexpr (kOverflow == Overflow::kWrap) {
+      return NarrowWrapping(a, b);
+    } else if constexpr (kOverflow == Overflow::kSaturate) {
+      return NarrowSaturating(a, b);
+    } else {
+      return NarrowSaturatingUnsigned(a, b);
+    }
+  }
+}
+
+// Rounds to nearest even, so it is exact for up to 53 significant bits.
+MS_CAST_V3_INLINE F64 ToDouble(I64 v) {
+  // Each half is planted in the significand of a power of two, 2^84 and 2^52; flipping the sign bit
+  // biases the upper half by 2^63. Taking the three away is exact, so only the last sum rounds.
+  const F64 high = As<F64>((As<U64>(v) >> 32) ^ 0x4530000080000000U);
+  const F64 low = As<F64>((v & 0xFFFFFFFF) | 0x4330000000000000);
+  return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
+}
+
+}  // namespace ms_cast_v3::MS_CAST_V3_VARIANT
+
+#endif  // MS_CAST_V3_CPU_KERNELS_ELEMENTS_H

@@ -1,0 +1,29 @@
+// The inner loops, as the variants offer them to the drivers.
+#ifndef MS_CAST_V3_CPU_LOOPS_H
+#define MS_CAST_V3_CPU_LOOPS_H
+
+#include <cstddef>
+
+#include "../op_kernel/op_table.h"
+#include "variant.h"
+
+namespace ms_cast_v3 {
+
+// A loop takes a multiple of this many elements and has no tail of its own. The drivers pad what is
+// left over to one block and run the same loop on it.
+constexpr size_t kBlock = 32;
+constexpr size_t kMaxElementBytes = 8;
+constexpr size_t kCacheLineBytes = 64;
+
+// `streaming` writes past the cache, and needs `y` on a cache line.
+using CastLoop = void (*)(const char* x, char* y, size_t count, bool streaming);
+using ModLoop = void (*)(const char* x, const char* other, char* y, size_t count);
+
+// Each gives null for types that it does not take.
+MS_CAST_V3_PER_VARIANT(CastLoop FindCastLoop(DType src, DType dst, Rounding mode, bool saturate);)
+MS_CAST_V3_PER_VARIANT(CastLoop FindFloat64Loop(DType src, DType dst);)
+MS_CAST_V3_PER_VARIANT(ModLoop FindModLoop(DType type);)
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_CPU_LOOPS_H
