@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from ._bits import Bits, bits_type
+from ._formats import max_exponent
 from ._table import TYPES
 
 _FLOAT_DIGITS = sorted({row.digits for row in TYPES.values() if row.is_float})
@@ -62,8 +63,7 @@ def fmod_operands(dtype: str, seed: int = 0, count: int = 1 << 14) -> tuple[Bits
 
 
 def _fraction_bits_and_bias(dtype: str) -> tuple[int, int]:
-    row = TYPES[dtype]
-    return row.digits - 1, (1 << (8 * row.bytes - row.digits - 1)) - 1
+    return TYPES[dtype].digits - 1, max_exponent(dtype)
 
 
 def _all_pairs(values: Bits) -> tuple[Bits, Bits]:

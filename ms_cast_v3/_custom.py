@@ -1,0 +1,158 @@
+"""The one way of building an `ops.Custom` that works on both targets, eagerly and in graphs."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import mindspore as ms
+from mindspore import ops
+from mindspore._c_expression import MSContext, ms_ctx_param
+from mindspore.common.dtype import TensorType
+from mindspore.ops.primitive import _pynative_executor, _run_op, jit_context
+
+from ._paths import CPU_LIBRARY
+from ._table import OPERATORS
+from ._tensors import TYPE_NAMES
+
+if TYPE_CHECKING:
+    from ._ascend import Kernel
+
+Shape = Sequence[int]
+
+_CONTEXT = MSContext.get_instance()
+# MindSpore registers an operator, and on Ascend compiles a shim for it, without any lock.
+_CONSTRUCTION_LOCK = threading.Lock()
+
+
+def device_target() -> str:
+    # mindspore.get_context would add a tenth to the time of a small cast.
+    target: str = _CONTEXT.get_param(ms_ctx_param.device_target)
+    return target
+
+
+def type_name(dtype: ms.Type, accepted: Sequence[str], subject: str) -> str:
+    """The table's name for a tensor's dtype, or a TypeError that lists the accepted ones."""
+    name = TYPE_NAMES.get(dtype)
+    if name is None or name not in accepted:
+        raise TypeError(
+            f"{subject} has dtype {str(dtype).lower()}; the accepted ones are {', '.join(accepted)}"
+        )
+    return name
+
+
+def _not_a_tensor(subject: str, given: str) -> TypeError:
+    return TypeError(f"{subject} must be a mindspore.Tensor, got {given}")
+
+
+class Operator(ops.Custom):
+    """An operator of the table, bound to the kernel for the device target at construction.
+
+    A subclass names its kernels and gives `result_type`, which checks every call in every mode.
+    """
+
+    def __init__(
+        self, op_type: str, cpu_entry: str, variant: str, bprop: Callable[..., Any] | None
+    ) -> None:
+        target = device_target()
+        constructing: AbstractContextManager[None] = nullcontext()
+        if target == "Ascend":
+            from . import _ascend
+
+            name, func = self._ascend_kernel()
+            constructing = _ascend.constructing()
+        elif target == "CPU":
+            name, func = cpu_entry, f"{_built_library()}:{cpu_entry}"
+        else:
+            raise RuntimeError(
+                f"{op_type} runs on the CPU and on Ascend, not on {target}; "
+                'call mindspore.set_device("CPU") first'
+            )
+        with _CONSTRUCTION_LOCK, constructing:
+            # Only a C++ shape function copes with dynamic shapes in graphs, hence no out_shape.
+            # __infer__ below gives the type; out_dtype merely keeps MindSpore from asking C++.
+            super().__init__(
+                func,
+                out_dtype=ms.float32,
+                func_type="aot",
+                bprop=bprop,
+                reg_info=_registration(op_type, name, target),
+            )
+        self._input_names = OPERATORS[op_type]["inputs"]
+        # PyNative caches kernels by their attributes, so each variant needs one of its own.
+        self.add_prim_attr("variant", variant)
+        if self.is_ascend_c:
+            self.custom_pyboost.add_prim_attr("variant", variant)
+            self.custom_pyboost.__infer__ = self.__infer__
+        else:
+            self._eager = _EagerTwin(self)
+
+    def _ascend_kernel(self) -> Kernel:
+        raise NotImplementedError
+
+    def result_type(self, dtypes: Sequence[ms.Type], shapes: Sequence[Shape]) -> ms.Type:
+        """The output's dtype. Raises TypeError or ValueError if the inputs are not accepted."""
+        raise NotImplementedError
+
+    def __infer__(self, *inputs: dict[str, Any]) -> dict[str, Any]:
+        for name, each in zip(self._input_names, inputs):
+            if not isinstance(each["dtype"], TensorType):
+                raise _not_a_tensor(name, str(each["dtype"]))
+        shapes = [each["shape"] for each in inputs]
+        dtype = self.result_type([each["dtype"].element_type() for each in inputs], shapes)
+        # A bare dtype would turn a 0-d result into a Python number.
+        return {"shape": shapes[0], "dtype": TensorType(dtype), "value": None}
+
+    def __call__(self, *inputs: ms.Tensor) -> ms.Tensor:
+        for name, each in zip(self._input_names, inputs):
+            if not isinstance(each, ms.Tensor):
+                raise _not_a_tensor(name, type(each).__name__)
+        # PyNative infers on another thread, and would raise at some later operation.
+        self.result_type([each.dtype for each in inputs], [each.shape for each in inputs])
+        if self.is_ascend_c or jit_context():
+            return super().__call__(*inputs)
+        return self._eager(*inputs)
+
+
+class _EagerTwin(ops.PrimitiveWithInfer):
+    """The same CPU operator for PyNative, which would reopen the library to infer each shape."""
+
+    def __init__(self, operator: Operator) -> None:
+        super().__init__(operator.name)
+        for key, value in operator.attrs.items():
+            if key != "cpp_infer_shape":
+                self.add_prim_attr(key, value)
+        self.__infer__ = operator.__infer__
+        self.bprop = operator.bprop
+        self.get_bprop = operator.get_bprop
+
+    def __call__(self, *inputs: ms.Tensor) -> ms.Tensor:
+        # Without this switch, which Cell.set_inputs also uses, MindSpore compiles a graph for each
+        # new shape and keeps it for ever.
+        _pynative_executor.set_cell_use_dynamic_shape_process(True)
+        try:
+            return _run_op(self, self.name, inputs)
+        finally:
+            _pynative_executor.set_cell_use_dynamic_shape_process(False)
+
+
+def _built_library() -> str:
+    if not CPU_LIBRARY.is_file():
+        raise RuntimeError(
+            f"{CPU_LIBRARY} has not been built; run `pip install -e .` in the checkout"
+        )
+    return str(CPU_LIBRARY)
+
+
+def _registration(op_type: str, name: str, target: str) -> dict[str, Any]:
+    info, row = ops.CustomRegOp(name), OPERATORS[op_type]
+    for index, tensor in enumerate(row["inputs"]):
+        info.input(index, tensor)
+    for index, tensor in enumerate(row["outputs"]):
+        info.output(index, tensor)
+    # Given rows of real types, MindSpore would convert to a listed one behind the kernel's back.
+    info.dtype_format(*[ops.DataType.None_None] * (len(row["inputs"]) + len(row["outputs"])))
+    registration: dict[str, Any] = info.target(target).get_op_info()
+    return registration

@@ -1,0 +1,53 @@
+"""The cast of one number. Does not import MindSpore."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+
+import numpy as np
+
+from . import _cpu
+from ._formats import nearest
+from ._options import resolve_dtype, resolve_round_mode
+
+
+def python_number(value: object) -> int | float | None:
+    """A real Python or NumPy scalar as a bool, int or float; None for anything else."""
+    if isinstance(value, (bool, np.bool_)):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    # NumPy does not know bfloat16 scalars, MindSpore's or ml_dtypes', as real numbers.
+    if isinstance(value, Real) or (
+        isinstance(value, np.generic) and value.dtype.name == "bfloat16"
+    ):
+        return float(value)
+    return None
+
+
+def scalar_cast(value: float, dst_type: object, round_mode: str | None = None) -> int | float:
+    """Cast one number by the rules of `cast_v3`, as AscendC's scalar Cast does.
+
+    Args:
+        value: a real number. It is first rounded to float32, to nearest with ties to even.
+        dst_type: the target type, in any form that `cast_v3` takes.
+        round_mode: a mode's name, such as "odd" or "CAST_ODD", or None for the default.
+
+    Returns:
+        A Python float, int or bool with exactly the value that the target type would hold.
+
+    Example:
+        >>> scalar_cast(3.14159, "half", "CAST_ODD"), scalar_cast(2.5, "int32", "round")
+        (3.142578125, 3)
+    """
+    number = python_number(value)
+    if number is None:
+        raise TypeError(f"value must be a real number, got {type(value).__name__}")
+    dst = resolve_dtype(dst_type)
+    mode = resolve_round_mode(round_mode, "float32", dst)
+    source = np.array([nearest(number, "float32")], np.float32)
+    bits = _cpu.cast(source, "float32", dst, round_mode=mode)
+    if dst == "bfloat16":
+        bits, dst = _cpu.cast(bits, dst, "float32"), "float32"
+    result: int | float = bits.view(dst).item()
+    return result

@@ -1,0 +1,28 @@
+"""Settings and fixtures for the whole suite."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# The same examples on every run, and no deadline: the first call of anything builds or imports.
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--large", action="store_true", help="also run tests that need over 4 GiB")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("large") and not config.getoption("--large"):
+            item.add_marker(pytest.mark.skip(reason="needs --large"))
+        if item.get_closest_marker("cpu_only") and "MS_CAST_V3_SIMULATED_SOC" in os.environ:
+            item.add_marker(pytest.mark.skip(reason="not for the simulated Ascend target"))
