@@ -1,0 +1,137 @@
+// Double-buffered queues between a tensor in global memory and the unified buffer. They touch no
+// byte outside the tile, whatever its length and address. T is an integer of the element's width.
+#ifndef MS_CAST_V3_TILE_STREAMS_H
+#define MS_CAST_V3_TILE_STREAMS_H
+
+#include "tile_loop.h"
+#include "vector_ops.h"
+
+namespace ms_cast_v3 {
+
+// Scalar access to global memory goes through a cache that DMA and other kernels bypass.
+template <typename T>
+__aicore__ inline void FlushScalarCache(const AscendC::GlobalTensor<T>& memory) {
+  AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::ENTIRE_DATA_CACHE>(memory);
+}
+
+template <typename T>
+class InputStream {
+ public:
+  // Padding lanes are filled with the 16-bit pattern `padding`.
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, uint64_t elements,
+                              uint32_t tile_elements, int16_t padding = 0) {
+    memory_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), elements);
+    pipe.InitBuffer(queue_, kQueueBuffers, tile_elements * sizeof(T));
+    padding_ = padding;
+  }
+
+  __aicore__ inline void CopyIn(const Tile& tile) {
+    AscendC::LocalTensor<T> buffer = queue_.template AllocTensor<T>();
+    if (tile.whole == tile.count || tile.window != 0) {
+      AscendC::DataCopy(buffer, memory_[tile.first], tile.whole);
+      if (tile.window != 0) {
+        const uint64_t window_first = tile.first + tile.count - tile.window;
+        AscendC::DataCopy(buffer[tile.whole], memory_[window_first], tile.window);
+      }
+      Pad(buffer, tile.whole + tile.window, tile.lanes);
+    } else {
+      CopyInRagged(buffer, tile);
+    }
+    queue_.EnQue(buffer);
+  }
+
+  // The oldest tile copied in, which the caller may overwrite until it calls Release.
+  __aicore__ inline Vec<T> Take(const Tile& tile) {
+    return {queue_.template DeQue<T>(), tile.lanes};
+  }
+
+  __aicore__ inline void Release(Vec<T>& x) { queue_.FreeTensor(x.tensor); }
+
+ private:
+  __aicore__ inline void Pad(const AscendC::LocalTensor<T>& buffer, uint32_t from, uint32_t to) {
+    if (from < to) Fill(As<int16_t>(Vec<T>{buffer[from], to - from}), padding_);
+  }
+
+#if __CCE_AICORE__ == 220
+  __aicore__ inline void CopyInRagged(const AscendC::LocalTensor<T>& buffer, const Tile& tile) {
+    const uint32_t filled = RoundUp<uint32_t>(tile.count, kBlockBytes / sizeof(T));
+    const AscendC::DataCopyExtParams copy(1, tile.count * sizeof(T), 0, 0, 0);
+    const AscendC::DataCopyPadExtParams<T> zeros(true, 0, static_cast<uint8_t>(filled - tile.count),
+                                                 0);
+    AscendC::DataCopyPad(buffer, memory_[tile.first], copy, zeros);
+    Pad(buffer, filled, tile.lanes);
+  }
+#else
+  // Reached only by a whole tensor that is shorter than a block of its narrowest operand.
+  __aicore__ inline void CopyInRagged(AscendC::LocalTensor<T>& buffer, const Tile& tile) {
+    Pad(buffer, 0, tile.lanes);
+    Synchronize<AscendC::HardEvent::V_S>();
+    FlushScalarCache(memory_);
+    for (uint32_t i = 0; i < tile.count; ++i) buffer.SetValue(i, memory_.GetValue(tile.first + i));
+    Synchronize<AscendC::HardEvent::S_V>();
+  }
+#endif
+
+  AscendC::GlobalTensor<T> memory_;
+  AscendC::TQue<AscendC::TPosition::VECIN, kQueueBuffers> queue_;
+  int16_t padding_;
+};
+
+template <typename T>
+class OutputStream {
+ public:
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, uint64_t elements,
+                              uint32_t tile_elements) {
+    memory_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), elements);
+    pipe.InitBuffer(queue_, kQueueBuffers, tile_elements * sizeof(T));
+    address_ = reinterpret_cast<uint64_t>(address);
+  }
+
+  // A buffer for a tile's results, to be handed to Submit.
+  __aicore__ inline Vec<T> Reserve(const Tile& tile) {
+    return {queue_.template AllocTensor<T>(), tile.lanes};
+  }
+
+  __aicore__ inline void Submit(const Vec<T>& y) { queue_.EnQue(y.tensor); }
+
+  __aicore__ inline void CopyOut(const Tile& tile) {
+    AscendC::LocalTensor<T> buffer = queue_.template DeQue<T>();
+    // Two copies in flight must not write to one block.
+    if ((address_ + tile.first * sizeof(T)) % kBlockBytes != 0) AscendC::PipeBarrier<PIPE_MTE3>();
+    if (tile.whole == tile.count || tile.window != 0) {
+      AscendC::DataCopy(memory_[tile.first], buffer, tile.whole);
+      if (tile.window != 0) {
+        const uint64_t window_first = tile.first + tile.count - tile.window;
+        AscendC::PipeBarrier<PIPE_MTE3>();
+        AscendC::DataCopy(memory_[window_first], buffer[tile.whole], tile.window);
+      }
+    } else {
+      CopyOutRagged(buffer, tile);
+    }
+    queue_.FreeTensor(buffer);
+  }
+
+ private:
+#if __CCE_AICORE__ == 220
+  __aicore__ inline void CopyOutRagged(const AscendC::LocalTensor<T>& buffer, const Tile& tile) {
+    const AscendC::DataCopyExtParams copy(1, tile.count * sizeof(T), 0, 0, 0);
+    AscendC::DataCopyPad(memory_[tile.first], buffer, copy);
+  }
+#else
+  // As CopyInRagged: one core runs this once, and no DMA writes the same lines.
+  __aicore__ inline void CopyOutRagged(const AscendC::LocalTensor<T>& buffer, const Tile& tile) {
+    Synchronize<AscendC::HardEvent::V_S>();
+    FlushScalarCache(memory_);  // A stale line would bring old neighbours back with it.
+    for (uint32_t i = 0; i < tile.count; ++i) memory_.SetValue(tile.first + i, buffer.GetValue(i));
+    FlushScalarCache(memory_);
+  }
+#endif
+
+  AscendC::GlobalTensor<T> memory_;
+  AscendC::TQue<AscendC::TPosition::VECOUT, 1> queue_;
+  uint64_t address_;
+};
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_TILE_STREAMS_H

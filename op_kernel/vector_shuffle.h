@@ -1,0 +1,126 @@
+// Splitting lanes into their parts and joining them again: the 310P's stand-in for shifts by 16 and
+// 32 bits. Lane counts are multiples of kLaneQuantum.
+#ifndef MS_CAST_V3_VECTOR_SHUFFLE_H
+#define MS_CAST_V3_VECTOR_SHUFFLE_H
+
+#include "tile_plan.h"
+#include "vector_ops.h"
+
+namespace ms_cast_v3 {
+namespace detail {
+
+// GatherMask's built-in patterns.
+constexpr uint8_t kEvenLanes = 1;
+constexpr uint8_t kOddLanes = 2;
+constexpr uint8_t kFirstOfFourLanes = 3;
+
+template <typename Part, typename Whole>
+__aicore__ inline void GatherParts(const Vec<Part>& y, const Vec<Whole>& x, uint8_t pattern) {
+  // The counter mode means different things on the two chips, so go by whole repeats: at most 255
+  // a call, and a multiple of four so that each call also writes whole repeats.
+  constexpr uint32_t kMostRepeats = 252;
+  constexpr uint32_t kLanesRead = kRepeatBytes / sizeof(Part);
+  constexpr uint32_t kLanesKept = kRepeatBytes / sizeof(Whole);
+  const Vec<Part> parts = As<Part>(x);
+  const uint32_t repeats = y.lanes / kLanesKept;
+  for (uint32_t done = 0; done < repeats; done += kMostRepeats) {
+    const uint32_t now = repeats - done < kMostRepeats ? repeats - done : kMostRepeats;
+    const AscendC::GatherMaskParams params(1, static_cast<uint16_t>(now),
+                                           kRepeatBytes / kBlockBytes, 0);
+    uint64_t kept = 0;
+    AscendC::GatherMask(y.tensor[done * kLanesKept], parts.tensor[done * kLanesRead], pattern,
+                        false, 0, params, kept);
+  }
+  VectorBarrier();
+}
+
+// TransDataTo5HD transposes a matrix of 16 rows, each a block, and takes every row's address.
+constexpr uint32_t kMatrixRows = 16;
+
+template <typename T>
+__aicore__ inline uint64_t BlockAddress(const Vec<T>& v, uint32_t block) {
+  return (uint64_t)v.tensor.GetPhyAddr() + block * kBlockBytes;
+}
+
+// One repeat for each matrix of `source`. A vector that fits the unified buffer beside one of twice
+// its size has fewer than 255.
+template <typename T>
+__aicore__ inline void TransposeRows(uint64_t* to, uint64_t* from, const Vec<T>& source,
+                                     uint16_t to_stride) {
+  const auto repeats = static_cast<uint8_t>(source.lanes * sizeof(T) / (kMatrixRows * kBlockBytes));
+  // A single repeat adds the strides before it starts.
+  const bool single = repeats == 1;
+  const AscendC::TransDataTo5HDParams params(false, false, repeats, single ? 0 : to_stride,
+                                             single ? 0 : kMatrixRows);
+  AscendC::TransDataTo5HD<T>(to, from, params);
+  VectorBarrier();
+}
+
+template <typename T>
+__aicore__ inline void Transpose(const Vec<T>& y, const Vec<T>& x) {
+  uint64_t to[kMatrixRows];
+  uint64_t from[kMatrixRows];
+  for (uint32_t row = 0; row < kMatrixRows; ++row) {
+    to[row] = BlockAddress(y, row);
+    from[row] = BlockAddress(x, row);
+  }
+  TransposeRows(to, from, x, kMatrixRows);
+}
+
+// Transposing back a matrix whose rows come in turn from `low` and `high` interleaves their lanes.
+// That takes half the rows of each, so there are two passes.
+template <typename Whole, typename Part>
+__aicore__ inline void InterleaveTransposed(const Vec<Whole>& y, const Vec<Part>& low,
+                                            const Vec<Part>& high) {
+  // A column of 16-bit lanes became one block, and a column of 32-bit lanes two.
+  constexpr bool kColumnIsBlock = sizeof(Part) == 2;
+  for (uint32_t pass = 0; pass < 2; ++pass) {
+    uint64_t to[kMatrixRows];
+    uint64_t from[kMatrixRows];
+    for (uint32_t row = 0; row < kMatrixRows; ++row) {
+      const uint32_t column = row / 2;
+      const uint32_t block = kColumnIsBlock ? pass * kMatrixRows / 2 + column : 2 * column + pass;
+      from[row] = BlockAddress(row % 2 == 0 ? low : high, block);
+      to[row] = BlockAddress(y, kColumnIsBlock ? 2 * row + pass : pass * kMatrixRows + row);
+    }
+    TransposeRows(to, from, low, 2 * kMatrixRows);
+  }
+}
+
+}  // namespace detail
+
+// The lowest 16 or 32 bits of each lane.
+template <typename Part, typename Whole>
+__aicore__ inline void LowPart(const Vec<Part>& y, const Vec<Whole>& x) {
+  constexpr bool kHalf = sizeof(Whole) == 2 * sizeof(Part);
+  detail::GatherParts(y, x, kHalf ? detail::kEvenLanes : detail::kFirstOfFourLanes);
+}
+
+// The upper half of each lane.
+template <typename Part, typename Whole>
+__aicore__ inline void HighPart(const Vec<Part>& y, const Vec<Whole>& x) {
+  static_assert(sizeof(Whole) == 2 * sizeof(Part), "a part is half a lane");
+  detail::GatherParts(y, x, detail::kOddLanes);
+}
+
+// Joins two halves into each lane, overwriting `low` and `spare`. Only `high` may lie within y.
+template <typename Whole, typename Part>
+__aicore__ inline void Join(const Vec<Whole>& y, const Vec<Part>& low, const Vec<Part>& high,
+                            const Vec<Part>& spare) {
+  detail::Transpose(spare, low);
+  detail::Transpose(low, high);
+  detail::InterleaveTransposed(y, spare, low);
+}
+
+// Join with a low half of zero, overwriting `high` and `spare`.
+template <typename Whole, typename Part>
+__aicore__ inline void JoinAboveZero(const Vec<Whole>& y, const Vec<Part>& high,
+                                     const Vec<Part>& spare) {
+  detail::Transpose(spare, high);
+  Fill(high, 0);
+  detail::InterleaveTransposed(y, high, spare);
+}
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_VECTOR_SHUFFLE_H
