@@ -1,0 +1,133 @@
+#include "aclnn_mod_v3.h"
+
+#include "checks.h"
+#include "entry.h"
+#include "opdev/tensor_view_utils.h"
+#include "plan.h"
+#include "promotion.h"
+
+namespace ms_cast_v3 {
+namespace {
+
+enum class Output { kSeparate, kInPlace };
+
+const char* NameOf(Output output) { return output == Output::kInPlace ? "selfRef" : "out"; }
+
+void CheckSelfAndOut(const aclTensor* self, const void* other, const aclTensor* out,
+                     Output output) {
+  RequireNotNull(self, "self");
+  RequireNotNull(other, "other");
+  RequireNotNull(out, NameOf(output));
+  RequireReadable(self, "self");
+  RequireWritable(out, NameOf(output), self, "self");
+}
+
+void CheckResultType(DType type, const aclTensor* out, Output output) {
+  if (type == DType::kBool) Refuse("self and other are both bool, which has no remainder");
+  if (!CanStore(InfoOf(type), TypeOf(out))) {
+    Refuse(std::string("the result is ") + InfoOf(type).name + ", which cannot be stored in " +
+           NameOf(output) + " of type " + TypeOf(out).name);
+  }
+}
+
+void CheckBroadcast(const op::Shape& other, const op::Shape& self) {
+  bool fits = other.GetDimNum() <= self.GetDimNum();
+  for (size_t back = 1; fits && back <= other.GetDimNum(); ++back) {
+    const int64_t length = other.GetDim(other.GetDimNum() - back);
+    fits = length == 1 || length == self.GetDim(self.GetDimNum() - back);
+  }
+  if (!fits) {
+    Refuse("other's shape " + Describe(other) + " does not broadcast to self's " + Describe(self));
+  }
+}
+
+// Whether the kernel could overwrite part of `other` before reading it, were `other` a view of
+// self's storage. Addresses cannot settle that (see plan.h), so the layouts do.
+bool MayRaceInPlace(const aclTensor* self, const aclTensor* other, DType type) {
+  const bool both_direct = op::IsContiguous(self) && TypeOf(self).type == type &&
+                           op::IsContiguous(other) && TypeOf(other).type == type;
+  const bool in_step = other->GetViewOffset() == self->GetViewOffset() &&
+                       other->GetViewShape().GetShapeSize() == self->GetViewShape().GetShapeSize();
+  return both_direct && !in_step;
+}
+
+// `divisor` is dense, and has the type in which to compute.
+void PlanRemainder(Plan& plan, const aclTensor* self, const aclTensor* divisor,
+                   const aclTensor* out) {
+  const DType type = TypeOf(divisor).type;
+  const aclTensor* dividend = plan.Converted(plan.Read(self), type);
+  plan.Write(out, [&](const aclTensor* dense) {
+    if (TypeOf(dense).type == type) return plan.Mod(dividend, divisor, dense);
+    const aclTensor* remainder = plan.Temporary(self, type);
+    plan.Mod(dividend, divisor, remainder);
+    plan.Cast(remainder, dense);
+  });
+}
+
+aclnnStatus ModByTensor(const aclTensor* self, const aclTensor* other, const aclTensor* out,
+                        Output output, uint64_t* workspace_size, aclOpExecutor** executor) {
+  return FirstPhase("ModV3", workspace_size, executor, [&](Plan& plan) {
+    CheckSelfAndOut(self, other, out, output);
+    RequireReadable(other, "other");
+    CheckBroadcast(other->GetViewShape(), self->GetViewShape());
+    const DType type = Promote(TypeOf(self), TypeOf(other));
+    CheckResultType(type, out, output);
+    if (self->IsEmpty()) return;
+    const aclTensor* divisor = plan.Converted(plan.Read(other), type);
+    if (output == Output::kInPlace && MayRaceInPlace(self, other, type)) {
+      const aclTensor* copy = plan.Temporary(divisor, type);
+      plan.Cast(divisor, copy);
+      divisor = copy;
+    }
+    PlanRemainder(plan, self, divisor, out);
+  });
+}
+
+aclnnStatus ModByScalar(const aclTensor* self, const aclScalar* other, const aclTensor* out,
+                        Output output, uint64_t* workspace_size, aclOpExecutor** executor) {
+  return FirstPhase("ModV3", workspace_size, executor, [&](Plan& plan) {
+    CheckSelfAndOut(self, other, out, output);
+    const Divisor divisor = PromoteScalar(TypeOf(self), other);
+    CheckResultType(divisor.type, out, output);
+    if (self->IsEmpty()) return;
+    PlanRemainder(plan, self, plan.Constant(divisor.bits, divisor.type), out);
+  });
+}
+
+}  // namespace
+}  // namespace ms_cast_v3
+
+using namespace ms_cast_v3;
+
+aclnnStatus aclnnModV3TensorGetWorkspaceSize(const aclTensor* self, const aclTensor* other,
+                                             aclTensor* out, uint64_t* workspaceSize,
+                                             aclOpExecutor** executor) {
+  L2_DFX_PHASE_1(aclnnModV3Tensor, DFX_IN(self, other), DFX_OUT(out));
+  return ModByTensor(self, other, out, Output::kSeparate, workspaceSize, executor);
+}
+
+aclnnStatus aclnnModV3ScalarGetWorkspaceSize(const aclTensor* self, const aclScalar* other,
+                                             aclTensor* out, uint64_t* workspaceSize,
+                                             aclOpExecutor** executor) {
+  L2_DFX_PHASE_1(aclnnModV3Scalar, DFX_IN(self, other), DFX_OUT(out));
+  return ModByScalar(self, other, out, Output::kSeparate, workspaceSize, executor);
+}
+
+aclnnStatus aclnnInplaceModV3TensorGetWorkspaceSize(aclTensor* selfRef, const aclTensor* other,
+                                                    uint64_t* workspaceSize,
+                                                    aclOpExecutor** executor) {
+  L2_DFX_PHASE_1(aclnnInplaceModV3Tensor, DFX_IN(selfRef, other), DFX_OUT(selfRef));
+  return ModByTensor(selfRef, other, selfRef, Output::kInPlace, workspaceSize, executor);
+}
+
+aclnnStatus aclnnInplaceModV3ScalarGetWorkspaceSize(aclTensor* selfRef, const aclScalar* other,
+                                                    uint64_t* workspaceSize,
+                                                    aclOpExecutor** executor) {
+  L2_DFX_PHASE_1(aclnnInplaceModV3Scalar, DFX_IN(selfRef, other), DFX_OUT(selfRef));
+  return ModByScalar(selfRef, other, selfRef, Output::kInPlace, workspaceSize, executor);
+}
+
+MS_CAST_V3_SECOND_PHASE(aclnnModV3Tensor)
+MS_CAST_V3_SECOND_PHASE(aclnnModV3Scalar)
+MS_CAST_V3_SECOND_PHASE(aclnnInplaceModV3Tensor)
+MS_CAST_V3_SECOND_PHASE(aclnnInplaceModV3Scalar)

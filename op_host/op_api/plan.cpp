@@ -1,0 +1,132 @@
+#include "plan.h"
+
+#include "built_ins.h"
+#include "checks.h"
+#include "entry.h"
+#include "opdev/make_op_executor.h"
+#include "opdev/tensor_view_utils.h"
+
+namespace ms_cast_v3 {
+namespace {
+
+OP_TYPE_REGISTER(CastV3);
+OP_TYPE_REGISTER(ModV3);
+
+aclnnStatus CastV3(const aclTensor* x, const aclTensor* y, int64_t round_mode, bool saturate,
+                   aclOpExecutor* executor) {
+  L0_DFX(CastV3, x, y, round_mode, saturate);
+  const int64_t dst_type = y->GetDataType();
+  return ADD_TO_LAUNCHER_LIST_AICORE(CastV3, OP_INPUT(x), OP_OUTPUT(y),
+                                     OP_ATTR(dst_type, round_mode, saturate));
+}
+
+aclnnStatus ModV3(const aclTensor* x1, const aclTensor* x2, const aclTensor* y,
+                  aclOpExecutor* executor) {
+  L0_DFX(ModV3, x1, x2, y);
+  return ADD_TO_LAUNCHER_LIST_AICORE(ModV3, OP_INPUT(x1, x2), OP_OUTPUT(y));
+}
+
+void RequireLaunch(aclnnStatus status, const std::string& op_type) {
+  if (status == ACLNN_SUCCESS) return;
+  throw Failure(status, "CANN cannot launch the " + op_type +
+                            " kernel; `ms-cast-v3 doctor` checks that the package is built for "
+                            "this chip and is on ASCEND_CUSTOM_OPP_PATH");
+}
+
+template <typename Tensor>
+Tensor* Allocated(Tensor* tensor) {
+  if (tensor == nullptr) throw Failure(ACLNN_ERR_INNER_NULLPTR, "CANN cannot create a tensor");
+  return tensor;
+}
+
+op::DataType ToCann(DType type) { return static_cast<op::DataType>(type); }
+
+DType SignedOfSameWidth(DType type) {
+  const int bytes = InfoOf(type).bytes;
+  if (bytes <= 2) return bytes == 1 ? DType::kInt8 : DType::kInt16;
+  return bytes == 4 ? DType::kInt32 : DType::kInt64;
+}
+
+// The type under which CANN's strided copies move a tensor's bits. They lack bfloat16 on the 310P,
+// leave the AI Core for float64, and broadcast bool by way of two casts.
+DType Carrier(DType type) {
+  const bool awkward = type == DType::kBfloat16 || type == DType::kFloat64 || type == DType::kBool;
+  return awkward ? SignedOfSameWidth(type) : type;
+}
+
+}  // namespace
+
+const aclTensor* Plan::Read(const aclTensor* tensor) {
+  const DType type = TypeOf(tensor).type;
+  if (op::IsContiguous(tensor)) return View(tensor, type);
+  return View(built_in::Contiguous(View(tensor, Carrier(type)), executor_), type);
+}
+
+void Plan::Write(const aclTensor* tensor, const std::function<void(const aclTensor*)>& produce) {
+  const DType type = TypeOf(tensor).type;
+  if (op::IsContiguous(tensor)) return produce(View(tensor, type));
+  const aclTensor* dense = Temporary(tensor, type);
+  produce(dense);
+  built_in::ViewCopy(View(dense, Carrier(type)), View(tensor, Carrier(type)), executor_);
+}
+
+const aclTensor* Plan::Temporary(const aclTensor* like, DType type) {
+  return Allocated(executor_->AllocTensor(like->GetViewShape(), ToCann(type)));
+}
+
+const aclTensor* Plan::Constant(uint64_t bits, DType type) {
+  // Built as an integer and relabelled, so that no conversion of CANN's touches the value.
+  const int64_t value = static_cast<int64_t>(bits);
+  aclTensor* tensor = const_cast<aclTensor*>(
+      Allocated(executor_->ConvertToTensor(&value, 1, ToCann(SignedOfSameWidth(type)))));
+  tensor->SetDataType(ToCann(type));
+  tensor->SetViewShape(op::Shape());
+  tensor->SetOriginalShape(op::Shape());
+  tensor->SetStorageShape(op::Shape());
+  return tensor;
+}
+
+const aclTensor* Plan::Converted(const aclTensor* x, DType type) {
+  if (TypeOf(x).type == type) return x;
+  if (type == DType::kFloat64) {
+    const bool fits_float32 = TypeOf(x).digits <= InfoOf(DType::kFloat32).digits;
+    return built_in::Cast(fits_float32 ? Converted(x, DType::kFloat32) : x, op::DataType::DT_DOUBLE,
+                          executor_);
+  }
+  const aclTensor* y = Temporary(x, type);
+  Cast(x, y);
+  return y;
+}
+
+// CastV3 has no float64: CANN converts that type, and CastV3 copies it as int64.
+void Plan::Cast(const aclTensor* x, const aclTensor* y, CastOptions options) {
+  if (TypeOf(y).type == DType::kFloat64) {
+    x = View(Converted(x, DType::kFloat64), DType::kInt64);
+    y = View(y, DType::kInt64);
+  } else if (TypeOf(x).type == DType::kFloat64) {
+    x = built_in::Cast(x, op::DataType::DT_FLOAT, executor_);
+  }
+  RequireLaunch(CastV3(x, y, options.round_mode, options.saturate, executor_), "CastV3");
+}
+
+void Plan::Mod(const aclTensor* x1, const aclTensor* x2, const aclTensor* y) {
+  RequireLaunch(ModV3(x1, x2, y, executor_), "ModV3");
+}
+
+// A view shares its tensor's storage, so it follows when the caller rebinds that tensor's address.
+const aclTensor* Plan::View(const aclTensor* tensor, DType type) {
+  aclTensor* view =
+      Allocated(executor_->CreateView(tensor, tensor->GetViewShape(), tensor->GetViewOffset()));
+  view->SetDataType(ToCann(type));
+  view->SetViewFormat(op::Format::FORMAT_ND);
+  view->SetOriginalFormat(op::Format::FORMAT_ND);
+  view->SetStorageFormat(op::Format::FORMAT_ND);
+  if (!op::IsContiguous(tensor)) {
+    view->SetViewStrides(tensor->GetViewStrides());
+    view->SetOriginalShape(tensor->GetOriginalShape());
+    view->SetStorageShape(tensor->GetStorageShape());
+  }
+  return view;
+}
+
+}  // namespace ms_cast_v3

@@ -1,0 +1,58 @@
+// The launches of one aclnn call. The kernels take dense tensors of one type only; a plan puts the
+// copies and casts that other tensors need around them, all in one executor.
+//
+// No step may depend on a data address. Graph mode plans with null addresses, and an executor may
+// be run again with new ones.
+#ifndef MS_CAST_V3_PLAN_H
+#define MS_CAST_V3_PLAN_H
+
+#include <cstdint>
+#include <functional>
+
+#include "../../op_proto/type_queries.h"
+#include "opdev/op_executor.h"
+
+namespace ms_cast_v3 {
+
+struct CastOptions {
+  int64_t round_mode = static_cast<int64_t>(Rounding::kDefault);
+  bool saturate = false;
+};
+
+// Every method throws a Failure if CANN refuses the step.
+class Plan {
+ public:
+  explicit Plan(aclOpExecutor* executor) : executor_(executor) {}
+
+  // A caller's tensor as a dense one. Copies only if it is strided.
+  const aclTensor* Read(const aclTensor* tensor);
+
+  // Has `produce` fill a dense tensor that ends up in the caller's. Copies only if that is strided.
+  void Write(const aclTensor* tensor, const std::function<void(const aclTensor*)>& produce);
+
+  // Uninitialised workspace with `like`'s shape.
+  const aclTensor* Temporary(const aclTensor* like, DType type);
+
+  // A rank-0 tensor that travels with the launch.
+  const aclTensor* Constant(uint64_t bits, DType type);
+
+  // The rest take dense tensors.
+
+  // `x` itself if it has the type already.
+  const aclTensor* Converted(const aclTensor* x, DType type);
+
+  // Any two types of the table. float64 takes no options.
+  void Cast(const aclTensor* x, const aclTensor* y, CastOptions options = {});
+
+  void Mod(const aclTensor* x1, const aclTensor* x2, const aclTensor* y);
+
+ private:
+  // The same elements and strides, labelled ND and with another type of the same width.
+  const aclTensor* View(const aclTensor* tensor, DType type);
+
+  aclOpExecutor* executor_;
+};
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_PLAN_H

@@ -1,0 +1,85 @@
+#include "promotion.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "checks.h"
+
+namespace ms_cast_v3 {
+namespace {
+
+// Holds every scalar exactly, so a divisor is rounded once.
+using Exact = long double;
+static_assert(std::numeric_limits<Exact>::digits >= 64, "long double cannot hold an int64");
+
+// Ordered so that an operand of a higher family decides the result's type.
+enum class Family { kBool, kInteger, kFloat };
+
+Family FamilyOf(const TypeInfo& type) {
+  if (type.kind == Kind::kBool) return Family::kBool;
+  return type.kind == Kind::kFloat ? Family::kFloat : Family::kInteger;
+}
+
+struct Number {
+  Family family;
+  Exact value;
+};
+
+Number ReadScalar(const aclScalar* scalar) {
+  const op::DataType cann_type = scalar->GetDataType();
+  if (cann_type == op::DataType::DT_UINT16 || cann_type == op::DataType::DT_UINT32 ||
+      cann_type == op::DataType::DT_UINT64) {
+    return {Family::kInteger, static_cast<Exact>(scalar->ToUint64())};
+  }
+  const TypeInfo* type = FindType(cann_type);
+  if (type == nullptr) Refuse("other has the unsupported " + DescribeType(cann_type));
+  if (type->kind == Kind::kFloat) return {Family::kFloat, static_cast<Exact>(scalar->ToDouble())};
+  return {FamilyOf(*type), static_cast<Exact>(scalar->ToInt64())};
+}
+
+// Rounds to nearest, ties to even. The divisor's sign never reaches the result, so it is dropped.
+uint64_t FloatDivisor(Exact value, const TypeInfo& type) {
+  const int fraction_bits = type.digits - 1;
+  const int bias = (1 << (8 * type.bytes - type.digits - 1)) - 1;
+  const uint64_t infinity = static_cast<uint64_t>(2 * bias + 1) << fraction_bits;
+  if (std::isnan(value)) return infinity | uint64_t{1} << (fraction_bits - 1);
+  const int exponent = std::max(std::ilogb(value), 1 - bias);
+  if (exponent > bias) return infinity;
+  const Exact significand = std::nearbyint(std::ldexp(std::fabs(value), fraction_bits - exponent));
+  // The significand's leading bit adds the missing 1 to the exponent, or 2 if rounding carried.
+  return (static_cast<uint64_t>(exponent + bias - 1) << fraction_bits) +
+         static_cast<uint64_t>(significand);
+}
+
+// A divisor that the type holds and that gives the same remainders. One that exceeds every element
+// leaves each unchanged, as 0 does; 2^digits has the bits of a signed type's minimum.
+uint64_t IntegerDivisor(Exact value, const TypeInfo& type) {
+  const uint64_t magnitude = static_cast<uint64_t>(std::fabs(value));
+  const uint64_t largest = (uint64_t{1} << type.digits) - (type.kind == Kind::kSigned ? 0 : 1);
+  return magnitude <= largest ? magnitude : 0;
+}
+
+}  // namespace
+
+DType Promote(const TypeInfo& a, const TypeInfo& b) {
+  if (a.type == b.type) return a.type;
+  if (FamilyOf(a) != FamilyOf(b)) return FamilyOf(a) > FamilyOf(b) ? a.type : b.type;
+  if (a.bytes != b.bytes) return a.bytes > b.bytes ? a.type : b.type;
+  // float16 with bfloat16, or int8 with uint8: neither holds the other.
+  return a.kind == Kind::kFloat ? DType::kFloat32 : DType::kInt16;
+}
+
+bool CanStore(const TypeInfo& result, const TypeInfo& out) {
+  return FamilyOf(out) >= FamilyOf(result);
+}
+
+Divisor PromoteScalar(const TypeInfo& tensor, const aclScalar* scalar) {
+  const Number number = ReadScalar(scalar);
+  const DType widened = number.family == Family::kFloat ? DType::kFloat32 : DType::kInt64;
+  const TypeInfo& type = number.family > FamilyOf(tensor) ? InfoOf(widened) : tensor;
+  const auto encode = type.kind == Kind::kFloat ? FloatDivisor : IntegerDivisor;
+  return {type.type, encode(number.value, type)};
+}
+
+}  // namespace ms_cast_v3

@@ -1,0 +1,30 @@
+#include "inference.h"
+
+#include "type_queries.h"
+
+namespace ms_cast_v3 {
+
+ge::graphStatus InferShapeOfFirstInput(gert::InferShapeContext* context) {
+  const gert::Shape* input = context->GetInputShape(0);
+  gert::Shape* output = context->GetOutputShape(0);
+  if (input == nullptr || output == nullptr) return ge::GRAPH_FAILED;
+  *output = *input;
+  return ge::GRAPH_SUCCESS;
+}
+
+ge::graphStatus InferCastV3Type(gert::InferDataTypeContext* context) {
+  const gert::RuntimeAttrs* attributes = context->GetAttrs();
+  const int64_t* dst_type = attributes == nullptr ? nullptr : attributes->GetInt(0);
+  if (dst_type == nullptr || FindCast(context->GetInputDataType(0), *dst_type) == nullptr) {
+    return ge::GRAPH_FAILED;
+  }
+  return context->SetOutputDataType(0, static_cast<ge::DataType>(*dst_type));
+}
+
+ge::graphStatus InferModV3Type(gert::InferDataTypeContext* context) {
+  const ge::DataType type = context->GetInputDataType(0);
+  if (type != context->GetInputDataType(1)) return ge::GRAPH_FAILED;
+  return context->SetOutputDataType(0, type);
+}
+
+}  // namespace ms_cast_v3

@@ -1,0 +1,20 @@
+// Shape and type inference for both operators. C++11.
+#ifndef MS_CAST_V3_INFERENCE_H
+#define MS_CAST_V3_INFERENCE_H
+
+#include "register/op_def_registry.h"
+
+namespace ms_cast_v3 {
+
+// The output has the first input's shape, unknown dimensions and unknown rank included.
+ge::graphStatus InferShapeOfFirstInput(gert::InferShapeContext* context);
+
+// y has the type that dst_type names. Fails if CastV3 lacks the pair.
+ge::graphStatus InferCastV3Type(gert::InferDataTypeContext* context);
+
+// y has x1's type. Fails if x2's differs: promotion is the caller's work.
+ge::graphStatus InferModV3Type(gert::InferDataTypeContext* context);
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_INFERENCE_H
