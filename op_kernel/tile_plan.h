@@ -3,9 +3,7 @@
 #ifndef MS_CAST_V3_TILE_PLAN_H
 #define MS_CAST_V3_TILE_PLAN_H
 
-#ifndef __CCE_AICORE__
 #include <cstdint>
-#endif
 
 namespace ms_cast_v3 {
 

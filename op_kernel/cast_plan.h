@@ -1,0 +1,62 @@
+// What CastV3's host tiling and kernel agree on: the path each pair takes, that path's scratch, and
+// the tiling data. C++11.
+#ifndef MS_CAST_V3_CAST_PLAN_H
+#define MS_CAST_V3_CAST_PLAN_H
+
+#include "op_types.h"
+#include "tile_plan.h"
+
+// The tiling keys. CANN finds them by scanning the preprocessed kernel, so they have to be macros.
+#define MS_CAST_V3_KEY_TO_BOOL 1
+#define MS_CAST_V3_KEY_INTEGER_TO_INTEGER 2
+#define MS_CAST_V3_KEY_INTEGER_TO_FLOAT 3
+#define MS_CAST_V3_KEY_FLOAT_TO_INTEGER 4
+#define MS_CAST_V3_KEY_FLOAT_TO_FLOAT 5
+
+namespace ms_cast_v3 {
+
+// A bool source counts as an integer.
+enum class CastPath : uint32_t {
+  kToBool = MS_CAST_V3_KEY_TO_BOOL,
+  kIntegerToInteger = MS_CAST_V3_KEY_INTEGER_TO_INTEGER,
+  kIntegerToFloat = MS_CAST_V3_KEY_INTEGER_TO_FLOAT,
+  kFloatToInteger = MS_CAST_V3_KEY_FLOAT_TO_INTEGER,
+  kFloatToFloat = MS_CAST_V3_KEY_FLOAT_TO_FLOAT,
+};
+
+// clang-format off
+template <DType kSrc, DType kDst>
+struct CastPlan {
+  static constexpr uint32_t kSrcBytes = TypeTraits<kSrc>::kBytes;
+  static constexpr uint32_t kDstBytes = TypeTraits<kDst>::kBytes;
+  static constexpr bool kFromFloat = TypeTraits<kSrc>::kKind == Kind::kFloat;
+  static constexpr bool kToFloat = TypeTraits<kDst>::kKind == Kind::kFloat;
+
+  static constexpr CastPath kPath =
+      kDst == DType::kBool ? CastPath::kToBool
+      : kFromFloat         ? (kToFloat ? CastPath::kFloatToFloat : CastPath::kFloatToInteger)
+                           : (kToFloat ? CastPath::kIntegerToFloat : CastPath::kIntegerToInteger);
+
+  // The most that the path takes from its Scratch at one time, for each lane, with any options.
+  static constexpr uint32_t kScratchBytes =
+      kPath == CastPath::kToBool           ? (kSrcBytes > 2 ? 4 : 2)
+    : kPath == CastPath::kIntegerToInteger ? (kSrcBytes == 8 ? 10 : kDstBytes == 8 ? 8 : 2)
+    : kPath == CastPath::kIntegerToFloat   ? (kSrcBytes == 8 || kDst == DType::kBfloat16 ? 8 : 4)
+    : kPath == CastPath::kFloatToInteger   ? (kDstBytes == 8 ? 10 : 4 + kSrcBytes)
+    : kSrc == kDst || kDstBytes == 4       ? kDstBytes  // Float to float, with nothing to round.
+                                           : 4 + 2 * kSrcBytes;
+
+  static constexpr uint32_t kBufferBytesPerLane =
+      kQueueBuffers * (kSrcBytes + kDstBytes) + kScratchBytes;
+};
+// clang-format on
+
+struct CastTiling {
+  TilePlan tiles;
+  int32_t round_mode;  // A Rounding, but never kDefault or kNone: tiling resolves those.
+  int32_t saturate;
+};
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_CAST_PLAN_H

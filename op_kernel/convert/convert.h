@@ -1,0 +1,38 @@
+// Any conversion of the table, on lanes in the unified buffer.
+#ifndef MS_CAST_V3_CONVERT_CONVERT_H
+#define MS_CAST_V3_CONVERT_CONVERT_H
+
+#include "../cast_plan.h"
+#include "float_narrowing.h"
+#include "float_to_integer.h"
+#include "float_widening.h"
+#include "integer_to_float.h"
+#include "integer_to_integer.h"
+#include "to_bool.h"
+
+namespace ms_cast_v3 {
+
+// y = x, converted. Like every step below it, this may overwrite x, and y overlaps neither x nor
+// the scratch, which holds CastPlan::kScratchBytes for each lane.
+template <DType kSrc, DType kDst>
+__aicore__ inline void Convert(const Lanes<kDst>& y, const Lanes<kSrc>& x, CastOptions options,
+                               Scratch scratch) {
+  constexpr CastPath kPath = CastPlan<kSrc, kDst>::kPath;
+  if constexpr (kPath == CastPath::kToBool) {
+    ToBool<kSrc>(y, x, scratch);
+  } else if constexpr (kPath == CastPath::kIntegerToInteger) {
+    IntegerToInteger<kSrc, kDst>(y, x, options.saturate, scratch);
+  } else if constexpr (kPath == CastPath::kIntegerToFloat) {
+    IntegerToFloat<kSrc, kDst>(y, x, options.saturate, scratch);
+  } else if constexpr (kPath == CastPath::kFloatToInteger) {
+    FloatToInteger<kSrc, kDst>(y, x, options, scratch);
+  } else if constexpr (kSrc == kDst || kDst == DType::kFloat32) {
+    WidenFloat<kSrc, kDst>(y, x, options.saturate, scratch);
+  } else {
+    NarrowFloat<kSrc, kDst>(y, x, options, scratch);
+  }
+}
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_CONVERT_CONVERT_H

@@ -1,0 +1,143 @@
+// Floats to integers: round, clamp to int32 or int64, then narrow as integers do. NaN gives 0.
+#ifndef MS_CAST_V3_CONVERT_FLOAT_TO_INTEGER_H
+#define MS_CAST_V3_CONVERT_FLOAT_TO_INTEGER_H
+
+#include "integer_to_integer.h"
+#include "rounding.h"
+
+namespace ms_cast_v3 {
+
+// Replaces each value by one that the chip's conversion is sure to handle and that rounds the same:
+// a quarter for anything less, `ceiling` for anything more, and zero from `first_zeroed` up.
+template <typename Format, typename Bits>
+__aicore__ inline void Tame(const Vec<Bits>& x, Scalar<Bits> ceiling, Scalar<Bits> first_zeroed,
+                            Rounding mode, const Vec<Bits>& magnitude, const Vec<Bits>& keep) {
+  SplitSign<Format>(magnitude, x);
+  Add(keep, magnitude, -first_zeroed);
+  SignMask(keep, keep);
+  if (TellsTinyFromZero(mode)) {
+    Mul(keep, keep, magnitude);
+    Max(keep, keep, -1);
+  }
+  Clamp(magnitude, magnitude, kPowerOfTwo<Format, -2>, ceiling);
+  Or(x, x, magnitude);
+  And(x, x, keep);
+}
+
+template <typename Format>
+__aicore__ inline void Tame16(const Vec<int16_t>& x, int16_t ceiling, int16_t first_zeroed,
+                              Rounding mode, Scratch scratch) {
+  const auto magnitude = scratch.Take<int16_t>();
+  Tame<Format>(x, ceiling, first_zeroed, mode, magnitude, scratch.Take<int16_t>());
+}
+
+// As float32, tamed, and at most 2^63 in magnitude. The result lies in `room` or in x.
+template <DType kSrc>
+__aicore__ inline Vec<float> TamedFloat32(const Lanes<kSrc>& x, const Vec<int32_t>& room,
+                                          Rounding mode, Scratch scratch) {
+  using Format = FloatFormat<kSrc>;
+  constexpr auto kFirstNan = Format::kInfinity + 1;
+  if constexpr (kSrc == DType::kFloat32) {
+    Tame<Format>(x, kPowerOfTwo<Format, 63>, kFirstNan, mode, room, scratch.Take<int32_t>());
+    return As<float>(x);
+  } else if constexpr (kSrc == DType::kBfloat16) {
+    Tame16<Format>(x, kPowerOfTwo<Format, 63>, kFirstNan, mode, Scratch(room));
+    JoinAboveZero(room, x, scratch.Take<int16_t>());
+    return As<float>(room);
+  } else {
+    // No half is large enough to stand for infinity. Its stand-in, 65504, is masked down to 2^15,
+    // scaled to 2^63 and added, where it swallows the stand-in itself.
+    constexpr float kTwoTo48 = kTwoTo32 * 65536.0f;
+    const auto infinite = scratch.Take<int16_t>();
+    const auto huge = scratch.Take<float>();
+    Extract(infinite, x, Format::kInfinity);
+    Max(infinite, infinite, Format::kLargest);
+    Add(infinite, infinite, -Format::kLargest);
+    Mul(infinite, infinite, kInt16Min + kPowerOfTwo<Format, 15>);
+    Tame16<Format>(x, Format::kLargest, kFirstNan, mode, Scratch(room));
+    And(infinite, infinite, x);
+    const auto value = As<float>(room);
+    Cast(value, As<half>(x));
+    Cast(huge, As<half>(infinite));
+    Mul(huge, huge, kTwoTo48);
+    Add(value, value, huge);
+    return value;
+  }
+}
+
+// Splits x into high * 2^32 + rest with |rest| <= 2^31. Only `rest` can have a fraction.
+__aicore__ inline void TamedToInt64(const Vec<int64_t>& y, const Vec<float>& x, Rounding mode,
+                                    Scratch scratch) {
+  constexpr int32_t kLargestExact = kInt32Max - 127;  // The last int32 that is also a float32.
+  Scratch unwritten(y);
+  const auto high = unwritten.Take<int32_t>();
+  const auto work = unwritten.Take<int32_t>();
+  const auto overflow = scratch.Take<int32_t>();
+  const auto scaled = As<float>(work);
+  Mul(scaled, x, 1.0f / kTwoTo32);
+  Cast(high, scaled, AscendC::RoundMode::CAST_RINT);
+  Min(overflow, high, kLargestExact);
+  Cast(scaled, overflow);
+  Mul(scaled, scaled, kTwoTo32);
+  Sub(x, x, scaled);
+  const auto low = CastInPlace<int32_t>(x, ChipMode(mode));
+
+  // Only +2^63 saturated `high`, and its low word is all ones.
+  Sub(overflow, overflow, high);
+  Max(overflow, overflow, -1);
+  // A negative rest borrows from the high word.
+  SignMask(work, low);
+  Add(high, high, work);
+  // A rest of +2^31 saturated to 0x7FFFFFFF, which nothing else gives. Take it round to 0x80000000
+  // in steps that do not overflow.
+  Max(work, low, kInt32Max - 1);
+  Add(work, work, -(kInt32Max - 1));
+  Sub(low, low, work);
+  Mul(work, work, kInt32Max);
+  Sub(low, low, work);
+  Sub(low, low, work);
+  Or(low, low, overflow);
+  Join(y, low, high, overflow);
+}
+
+// For a narrow target, half converts to int32 directly: 65504 saturates just as infinity does, and
+// when wrapping, the infinities are 0 and all ones.
+template <DType kDst>
+__aicore__ inline void Float16ToNarrow(const Lanes<kDst>& y, const Vec<int16_t>& x,
+                                       CastOptions options, Scratch scratch) {
+  const auto wide = scratch.Take<int32_t>();
+  const auto plus_infinity = scratch.Take<int16_t>();
+  if (!options.saturate) EqualMask(plus_infinity, x, Float16::kInfinity);
+  const int16_t first_zeroed = Float16::kInfinity + (options.saturate ? 1 : 0);
+  Tame16<Float16>(x, Float16::kLargest, first_zeroed, options.mode, Scratch(wide));
+  Cast(wide, As<half>(x), ChipMode(options.mode));
+
+  Vec<int16_t> words = x;
+  if constexpr (kDst == DType::kInt16) words = y;
+  IntegerToInteger<DType::kInt32, DType::kInt16>(words, wide, options.saturate, scratch);
+  if (!options.saturate) Or(words, words, plus_infinity);
+  if constexpr (kDst != DType::kInt16)
+    Int16ToBytes<kDst>(y, words, options.saturate, Scratch(wide));
+}
+
+template <DType kSrc, DType kDst>
+__aicore__ inline void FloatToInteger(const Lanes<kDst>& y, const Lanes<kSrc>& x,
+                                      CastOptions options, Scratch scratch) {
+  const Rounding mode = options.mode;
+  if constexpr (kDst == DType::kInt64) {
+    const auto room = scratch.Take<int32_t>();
+    TamedToInt64(y, TamedFloat32<kSrc>(x, room, mode, scratch), mode, scratch);
+  } else if constexpr (kDst == DType::kInt32) {
+    Cast(y, TamedFloat32<kSrc>(x, y, mode, scratch), ChipMode(mode));
+  } else if constexpr (kSrc == DType::kFloat16) {
+    Float16ToNarrow<kDst>(y, x, options, scratch);
+  } else {
+    const auto wide = scratch.Take<int32_t>();
+    FloatToInteger<kSrc, DType::kInt32>(wide, x, options, scratch);
+    IntegerToInteger<DType::kInt32, kDst>(y, wide, options.saturate, Scratch(x));
+  }
+}
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_CONVERT_FLOAT_TO_INTEGER_H

@@ -1,0 +1,36 @@
+// x != 0, on the bits alone: NaN and subnormals are true, and -0 is false.
+#ifndef MS_CAST_V3_CONVERT_TO_BOOL_H
+#define MS_CAST_V3_CONVERT_TO_BOOL_H
+
+#include "formats.h"
+
+namespace ms_cast_v3 {
+
+template <DType kSrc>
+__aicore__ inline void ToBool(const Vec<int8_t>& y, const Lanes<kSrc>& x, Scratch scratch) {
+  constexpr int kBytes = TypeTraits<kSrc>::kBytes;
+  if constexpr (kBytes == 1) {
+    const auto truth = scratch.Take<half>();
+    BytesToHalf<DType::kBool>(truth, x);
+    HalfToBytes<DType::kBool>(y, truth);
+  } else if constexpr (TypeTraits<kSrc>::kKind == Kind::kFloat) {
+    const auto magnitude = scratch.Take<Storage<kSrc>>();
+    Extract(magnitude, x, FloatFormat<kSrc>::kMagnitudeMask);
+    const auto truth = Condense(magnitude, Reuse<int16_t>(x));
+    Min(truth, truth, 1);
+    HalfToBytes<DType::kBool>(y, CastInPlace<half>(truth));
+  } else if constexpr (kBytes == 8) {
+    // Condensing both words of a lane leaves an int32 that is zero only if they both were.
+    const auto pairs = scratch.Take<int32_t>();
+    Condense(As<int32_t>(x), As<int16_t>(pairs));
+    ToBool<DType::kInt32>(y, pairs, Scratch(x));
+  } else {
+    const auto truth = Condense(x, scratch.Take<int16_t>());
+    NonZero(truth, truth);
+    HalfToBytes<DType::kBool>(y, CastInPlace<half>(truth));
+  }
+}
+
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_CONVERT_TO_BOOL_H
