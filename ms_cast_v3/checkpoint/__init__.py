@@ -1,6 +1,16 @@
 """Inspect and convert checkpoints. Nothing here imports MindSpore."""
 
+from ._convert import TensorOverflowError, convert, inspect
 from ._errors import CheckpointError
 from ._read import read_tensors
+from ._report import Report, TensorReport
 
-__all__ = ["CheckpointError", "read_tensors"]
+__all__ = [
+    "CheckpointError",
+    "Report",
+    "TensorOverflowError",
+    "TensorReport",
+    "convert",
+    "inspect",
+    "read_tensors",
+]

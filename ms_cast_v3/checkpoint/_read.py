@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ def read_tensors(
 def _elements(content: NDArray[np.uint8], tensor: StoredTensor) -> NDArray[Any]:
     digits = re.search(r"\d+", tensor.dtype)
     bits = 8 if tensor.dtype == "bool" else int(digits.group()) if digits else 0
-    if bits not in (8, 16, 32, 64) or math.prod(tensor.shape) * bits != 8 * content.size:
-        return content
-    return content.view(f"<u{bits // 8}").reshape(tensor.shape)
+    if bits in (8, 16, 32, 64):
+        with suppress(ValueError):  # A shape that NumPy cannot hold, or that the bytes do not fill.
+            return content.view(f"<u{bits // 8}").reshape(tensor.shape)
+    return content

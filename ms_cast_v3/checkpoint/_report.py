@@ -1,0 +1,232 @@
+"""What `inspect` and `convert` return, as data and as text."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ._errors import printable
+
+_JSON_VERSION = 1
+_COUNTS = ("overflowed", "flushed", "rounded", "nan", "infinite")
+
+
+@dataclass(frozen=True)
+class TensorReport:
+    """One tensor, and what the cast does to it. No value is counted as lost in two ways."""
+
+    name: str
+    file: str
+    dtype: str
+    shape: tuple[int, ...]
+    nbytes: int
+    #: The type after conversion.
+    new_dtype: str
+    #: Values beyond the new type's range, and infinities that `saturate` made finite.
+    overflowed: int
+    #: Non-zero values that became zero.
+    flushed: int
+    #: Other values that changed.
+    rounded: int
+    #: NaNs and infinities in the source.
+    nan: int
+    infinite: int
+    #: The largest finite magnitude in the source; None for a tensor that is not cast.
+    largest: float | None
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def changed(self) -> int:
+        return self.overflowed + self.flushed + self.rounded
+
+
+@dataclass(frozen=True)
+class Report:
+    """A checkpoint's tensors, and what a cast to `to` loses."""
+
+    path: str
+    to: str
+    round_mode: str | None
+    saturate: bool
+    #: Worst first: by values overflowed, then flushed, then rounded.
+    tensors: tuple[TensorReport, ...]
+    #: For each config.json, the type that each `torch_dtype` or `dtype` names in the source.
+    declared: dict[str, dict[str, str]]
+    notes: tuple[str, ...]
+    #: Where the converted copy now is; None if nothing was written.
+    destination: str | None = None
+
+    @property
+    def values(self) -> int:
+        """How many float values the cast applies to."""
+        return sum(tensor.size for tensor in self.tensors if tensor.largest is not None)
+
+    @property
+    def overflowed(self) -> int:
+        return self._total("overflowed")
+
+    @property
+    def flushed(self) -> int:
+        return self._total("flushed")
+
+    @property
+    def rounded(self) -> int:
+        return self._total("rounded")
+
+    @property
+    def changed(self) -> int:
+        return self._total("changed")
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in one line."""
+        if not self.values:
+            return f"There are no float values to cast to {self.to}."
+        if not self.changed:
+            return f"{self.to} holds all {self.values:,} values exactly."
+        summary = (
+            f"{self.to} {'changed' if self.destination else 'would change'} {self.changed:,} "
+            f"of {self.values:,} values, {self.flushed:,} of them to zero"
+        )
+        if not self.overflowed:
+            return f"{summary}; none overflows."
+        tensors = count_of(sum(tensor.overflowed > 0 for tensor in self.tensors), "tensor")
+        outcome = "saturated" if self.saturate else "would overflow: use --keep or --saturate"
+        return f"{summary}; {self.overflowed:,} in {tensors} {outcome}."
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain JSON types, as `--json` prints it."""
+        return {
+            "version": _JSON_VERSION,
+            "path": self.path,
+            "destination": self.destination,
+            "to": self.to,
+            "round_mode": self.round_mode,
+            "saturate": self.saturate,
+            "verdict": self.verdict,
+            "totals": {
+                "values": self.values,
+                **{count: self._total(count) for count in ("changed", *_COUNTS)},
+            },
+            "dtypes": self._by_dtype(),
+            "declared": self.declared,
+            "notes": list(self.notes),
+            "tensors": [{**vars(tensor), "shape": list(tensor.shape)} for tensor in self.tensors],
+        }
+
+    def to_text(self, limit: int | None = 10) -> str:
+        """The report for a terminal: the `limit` worst tensors that change, or with None, all."""
+        heading = self.path + (f" -> {self.destination}" if self.destination else "")
+        remarks = [
+            f"{file} says {key} = {dtype}" + self._comment_on(dtype)
+            for file, settings in self.declared.items()
+            for key, dtype in settings.items()
+        ]
+        remarks += [f"Note: {note}" for note in self.notes]
+        blocks = [
+            [heading],
+            self._dtype_table(),
+            self._tensor_table(limit),
+            remarks,
+            [self.verdict],
+        ]
+        return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def _comment_on(self, declared: str) -> str:
+        if self.destination:
+            return f", now {self.to}."
+        is_true = any(tensor.dtype == declared for tensor in self.tensors)
+        return "." if is_true else ", but no tensor has that type."
+
+    def _total(self, count: str) -> int:
+        return sum(getattr(tensor, count) for tensor in self.tensors)
+
+    def _by_dtype(self) -> list[dict[str, Any]]:
+        groups = defaultdict(list)
+        for tensor in self.tensors:
+            groups[tensor.dtype, tensor.new_dtype].append(tensor)
+        return [
+            {
+                "dtype": dtype,
+                "new_dtype": new_dtype,
+                "tensors": len(tensors),
+                "values": sum(tensor.size for tensor in tensors),
+                "nbytes": sum(tensor.nbytes for tensor in tensors),
+            }
+            for (dtype, new_dtype), tensors in sorted(groups.items())
+        ]
+
+    def _dtype_table(self) -> list[str]:
+        rows = [
+            (
+                row["dtype"],
+                "(stays)" if row["new_dtype"] == row["dtype"] else row["new_dtype"],
+                f"{row['tensors']:,}",
+                f"{row['values']:,}",
+                format_bytes(row["nbytes"]),
+            )
+            for row in self._by_dtype()
+        ]
+        return _table(("type", "cast to", "tensors", "values", "size"), rows, text_columns=2)
+
+    def _tensor_table(self, limit: int | None) -> list[str]:
+        listed = [tensor for tensor in self.tensors if limit is None or tensor.changed]
+        rows = [
+            (
+                name,
+                tensor.dtype,
+                str(list(tensor.shape)),
+                *(f"{count:,}" for count in (tensor.overflowed, tensor.flushed, tensor.rounded)),
+                "" if tensor.largest is None else f"{tensor.largest:.5g}",
+            )
+            for tensor, name in zip(listed[:limit], distinct_names(self.tensors))
+        ]
+        header = ("tensor", "type", "shape", "overflow", "to zero", "rounded", "largest")
+        lines = _table(header, rows, text_columns=3)
+        if len(listed) > len(rows):
+            lines.append(f"and {len(listed) - len(rows):,} more with losses; --all lists them")
+        return lines
+
+
+def worst_first(tensors: Sequence[TensorReport]) -> tuple[TensorReport, ...]:
+    return tuple(sorted(tensors, key=lambda t: (-t.overflowed, -t.flushed, -t.rounded)))
+
+
+def distinct_names(tensors: Sequence[TensorReport]) -> list[str]:
+    """Printable names, each led by its file if any two tensors share a name."""
+    is_ambiguous = len({tensor.name for tensor in tensors}) < len(tensors)
+    return [printable(f"{t.file}: {t.name}" if is_ambiguous else t.name) for t in tensors]
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_bytes(nbytes: int) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if nbytes >= scale:
+            return f"{nbytes / scale:,.1f} {unit}"
+    return f"{nbytes} B"
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
+    """Text columns to the left, numbers to the right. One huge name does not widen every row."""
+    if not rows:
+        return []
+    widths = [min(max(map(len, column)), 100) for column in zip(header, *rows)]
+    return [
+        "  ".join(
+            cell.ljust(width) if index < text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths))
+        ).rstrip()
+        for row in (header, *rows)
+    ]

@@ -1,0 +1,110 @@
+"""What `inspect` and `convert` share: options, the progress line, and printing the outcome."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import TextIO
+
+from .._options import resolve_dtype, resolve_round_mode
+from .._table import ROUND_MODES
+from ..checkpoint import CheckpointError, Report, TensorOverflowError
+from ..checkpoint._convert import TARGETS
+from ..checkpoint._report import format_bytes
+
+SOURCE_HELP = "a safetensors file, a MindSpore .ckpt, or a model folder"
+
+_LOG_INTERVAL_SECONDS = 5.0
+
+
+def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--to",
+        type=_checked(lambda text: resolve_dtype(text, TARGETS, argument="type")),
+        default="float16",
+        metavar="TYPE",
+        help=f"{', '.join(TARGETS)} (default: float16)",
+    )
+    parser.add_argument(
+        "--round-mode",
+        type=_checked(resolve_round_mode),
+        metavar="MODE",
+        help=f"{', '.join(ROUND_MODES)} (default: to nearest, ties to even)",
+    )
+    parser.add_argument("--all", action="store_true", help="list every tensor, not just the worst")
+    parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
+
+
+def _checked(resolve: Callable[[str], object]) -> Callable[[str], object]:
+    """Let argparse show the reason for a refusal, which it hides for a ValueError."""
+
+    def parse(text: str) -> object:
+        try:
+            return resolve(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parse
+
+
+class ProgressLine:
+    """Redraws one line on a terminal. A log gets a line every few seconds, and one at the end."""
+
+    def __init__(self, verb: str, stream: TextIO, is_wanted_in_logs: bool) -> None:
+        self._verb, self._stream = verb, stream
+        self._is_terminal = stream.isatty()
+        self._is_wanted_in_logs = is_wanted_in_logs
+        self._start = self._last_logged = time.monotonic()
+        self._has_logged_end = False
+
+    def __call__(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        line = (
+            f"{self._verb} {100 * done // total if total else 100:3}%  "
+            f"{format_bytes(done)} of {format_bytes(total)}  {now - self._start:.1f} s"
+        )
+        is_due = done == total or now - self._last_logged >= _LOG_INTERVAL_SECONDS
+        if self._is_terminal:
+            print(f"\r{line}\x1b[K", end="", file=self._stream, flush=True)
+        elif self._is_wanted_in_logs and is_due and not self._has_logged_end:
+            print(line, file=self._stream, flush=True)
+            self._last_logged, self._has_logged_end = now, done == total
+
+    def clear(self) -> None:
+        if self._is_terminal:
+            print("\r\x1b[K", end="", file=self._stream, flush=True)
+
+
+def run_and_report(
+    arguments: argparse.Namespace, progress: ProgressLine, operation: Callable[[], Report]
+) -> int:
+    """Print the operation's report or its error, and return the exit status."""
+    try:
+        try:
+            report = operation()
+        finally:
+            progress.clear()
+    except CheckpointError as error:
+        print(f"error: {error}", file=sys.stderr)
+        if arguments.json and isinstance(error, TensorOverflowError):
+            _print_report(error.report, arguments)
+        return 1
+    _print_report(report, arguments)
+    return 0
+
+
+def _print_report(report: Report, arguments: argparse.Namespace) -> None:
+    try:
+        if arguments.json:
+            json.dump(report.to_dict(), sys.stdout, indent=2)  # In ASCII, with controls escaped.
+            print(flush=True)
+        else:
+            text = report.to_text(limit=None) if arguments.all else report.to_text()
+            encoding = sys.stdout.encoding or "utf-8"
+            print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:  # `| head` has seen enough; keep Python's last flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
