@@ -1,0 +1,175 @@
+// TPipe, queues, plain buffers, events and barriers.
+#pragma once
+
+#include "simulator/ascendc/tensor.h"
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
+enum event_t {
+  EVENT_ID0,
+  EVENT_ID1,
+  EVENT_ID2,
+  EVENT_ID3,
+  EVENT_ID4,
+  EVENT_ID5,
+  EVENT_ID6,
+  EVENT_ID7
+};
+
+namespace AscendC {
+
+enum class TPosition { VECIN, VECOUT, VECCALC };
+using QuePosition = TPosition;
+using TEventID = int8_t;
+
+// One hex digit for the pipe that sets the flag, and one for the pipe that waits.
+enum class HardEvent : uint8_t {
+  S_V = 0x01,
+  S_MTE2 = 0x02,
+  S_MTE3 = 0x03,
+  V_S = 0x10,
+  V_MTE2 = 0x12,
+  V_MTE3 = 0x13,
+  MTE2_S = 0x20,
+  MTE2_V = 0x21,
+  MTE2_MTE3 = 0x23,
+  MTE3_S = 0x30,
+  MTE3_V = 0x31,
+  MTE3_MTE2 = 0x32,
+};
+
+constexpr sim::Event EventOf(HardEvent event) {
+  const int digits = static_cast<int>(event);
+  return {static_cast<sim::Pipe>(digits >> 4), static_cast<sim::Pipe>(digits & 15)};
+}
+
+template <HardEvent kEvent>
+void SetFlag(int32_t id) {
+  sim::SetFlag(EventOf(kEvent), id);
+}
+
+template <HardEvent kEvent>
+void WaitFlag(int32_t id) {
+  sim::WaitFlag(EventOf(kEvent), id);
+}
+
+template <pipe_t kPipe>
+void PipeBarrier() {
+  kPipe == PIPE_ALL ? sim::BarrierAll() : sim::Barrier(static_cast<sim::Pipe>(kPipe));
+}
+
+// What the queues share. EnQue and DeQue stand for kFilled, FreeTensor and AllocTensor for its
+// reverse.
+template <HardEvent kFilled, int32_t kDepth>
+class Queue {
+  static_assert(kDepth > 0, "the in-place interface of depth 0 is not simulated");
+
+ public:
+  template <typename T>
+  LocalTensor<T> AllocTensor() {
+    return LocalTensor<T>(sim::AllocTensor(id_, kTypeOf<T>));
+  }
+
+  template <typename T>
+  bool EnQue(const LocalTensor<T>& tensor) {
+    sim::EnQue(id_, tensor.place);
+    return true;
+  }
+
+  template <typename T>
+  LocalTensor<T> DeQue() {
+    return LocalTensor<T>(sim::DeQue(id_, kTypeOf<T>));
+  }
+
+  template <typename T>
+  void FreeTensor(LocalTensor<T>& tensor) {
+    sim::FreeTensor(id_, tensor.place);
+  }
+
+ private:
+  friend class TPipe;
+  int id_ = -1;
+};
+
+template <TPosition kPosition, int32_t kDepth>
+class TQue
+    : public Queue<kPosition == TPosition::VECIN ? HardEvent::MTE2_V : HardEvent::V_MTE3, kDepth> {
+  static_assert(kPosition != TPosition::VECCALC, "use a TBuf: this queue would not order V");
+};
+
+template <TPosition kFrom, TPosition kTo, int32_t kDepth>
+class TQueBind : public Queue<HardEvent::MTE2_MTE3, kDepth> {
+  static_assert(kFrom == TPosition::VECIN && kTo == TPosition::VECOUT);
+};
+
+template <TPosition kPosition = TPosition::VECCALC>
+class TBuf {
+ public:
+  template <typename T>
+  LocalTensor<T> Get() {
+    return LocalTensor<T>(sim::ViewPlainBuffer(id_, kTypeOf<T>, 0, -1));
+  }
+
+  template <typename T>
+  LocalTensor<T> Get(uint32_t count) {
+    return GetWithOffset<T>(count, 0);
+  }
+
+  template <typename T>
+  LocalTensor<T> GetWithOffset(uint32_t count, uint32_t byte_offset) {
+    return LocalTensor<T>(sim::ViewPlainBuffer(id_, kTypeOf<T>, byte_offset, count * sizeof(T)));
+  }
+
+ private:
+  friend class TPipe;
+  int id_ = -1;
+};
+
+class TPipe;
+inline thread_local TPipe* current_pipe = nullptr;
+
+class TPipe {
+ public:
+  TPipe() {
+    sim::OpenPipe();
+    current_pipe = this;
+  }
+  TPipe(const TPipe&) = delete;
+  ~TPipe() { sim::ClosePipe(); }
+
+  template <HardEvent kFilled, int32_t kDepth>
+  bool InitBuffer(Queue<kFilled, kDepth>& queue, Unnarrowed<uint8_t> buffers,
+                  Unnarrowed<uint32_t> bytes) {
+    queue.id_ = sim::InitQueue(EventOf(kFilled), kDepth, buffers, bytes);
+    return true;
+  }
+
+  template <TPosition kPosition>
+  bool InitBuffer(TBuf<kPosition>& buffer, Unnarrowed<uint32_t> bytes) {
+    buffer.id_ = sim::InitPlainBuffer(bytes);
+    return true;
+  }
+
+  TEventID FetchEventID(HardEvent event) {
+    return static_cast<TEventID>(sim::FetchEventId(EventOf(event)));
+  }
+
+  template <HardEvent kEvent>
+  TEventID FetchEventID() {
+    return FetchEventID(kEvent);
+  }
+
+  template <HardEvent kEvent>
+  TEventID AllocEventID() {
+    return static_cast<TEventID>(sim::AllocEventId(EventOf(kEvent)));
+  }
+
+  template <HardEvent kEvent>
+  void ReleaseEventID(TEventID id) {
+    sim::ReleaseEventId(EventOf(kEvent), id);
+  }
+};
+
+}  // namespace AscendC
+
+// The vendor declares it outside the namespace too.
+inline AscendC::TPipe* GetTPipePtr() { return AscendC::current_pipe; }

@@ -1,0 +1,138 @@
+#include "simulator/chip/core.h"
+
+#include <cfenv>
+#include <cstdarg>
+#include <cstdio>
+
+#include "simulator/chip/violation.h"
+
+namespace ms_cast_v3::sim {
+namespace {
+
+constexpr ChipSpec kSpecs[] = {
+    {"ascend310p", true, 8, 262144, 253952, 2 << 20, 17, "KERNEL_TYPE_AICORE"},
+    {"ascend910b", false, 48, 196352, 188416, 16 << 20, 32, "KERNEL_TYPE_AIV_ONLY"},
+};
+
+thread_local Core* current_core = nullptr;
+
+// Lanes are computed with the host's arithmetic, and the host may have been flushing subnormals.
+class Running {
+ public:
+  explicit Running(Core* core) {
+    current_core = core;
+    std::fegetenv(&host_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~Running() {
+    std::fesetenv(&host_);
+    current_core = nullptr;
+  }
+
+ private:
+  std::fenv_t host_;
+};
+
+}  // namespace
+
+const ChipSpec& SpecOf(const std::string& soc) {
+  for (const ChipSpec& spec : kSpecs) {
+    if (soc == spec.soc) return spec;
+  }
+  throw std::invalid_argument("the simulator has ascend310p and ascend910b, not " + soc);
+}
+
+void Fail(const char* format, ...) {
+  char fault[512];
+  va_list arguments;
+  va_start(arguments, format);
+  std::vsnprintf(fault, sizeof fault, format, arguments);
+  va_end(arguments);
+  throw Violation(Core::Current().Describe(fault));
+}
+
+Core::Core(Launch& launch, int index)
+    : launch(launch),
+      spec(launch.spec),
+      index(index),
+      noise(launch.seed * spec.cores + index),
+      timeline(spec, cost),
+      pipes(timeline),
+      ub(spec, pipes),
+      queues(ub, pipes) {}
+
+Core& Core::Current() { return *current_core; }
+
+Core& Core::During(const char* call) {
+  Core& core = Current();
+  core.call_ = call;
+  return core;
+}
+
+Core& Core::Calling(const char* call) {
+  Core& core = During(call);
+  core.timeline.Issue(kCallCycles);
+  ++core.cost.calls;
+  ++core.launch.by_call[call].calls;
+  return core;
+}
+
+void Core::Run(const std::function<void()>& kernel) {
+  const Running running(this);
+  kernel();
+  if (!During("TILING_KEY_IS").key_matched.value_or(launch.tiling_key == 0)) {
+    Fail("the kernel has no branch for the tiling key %lu", launch.tiling_key);
+  }
+  During("AllocTensor").queues.Drain();
+  During("SetFlag").pipes.RequireNoFlagLeft();
+  During("SetValue").launch.memory.RequireFlushed();
+  cost.cycles = timeline.End();
+  cost.ub_bytes = ub.reserved();
+}
+
+void Core::Start(Pipe pipe) {
+  pipes.Start(call_, pipe);
+  ub.Recycle();
+}
+
+void Core::ChargeVector(int64_t repeats, double cycles) {
+  timeline.Compute(pipes.pipe(), cycles);
+  cost.repeats += repeats;
+  launch.by_call[call_].repeats += repeats;
+}
+
+void Core::RequireType(Type type, TypeSet supported) const {
+  if (!supported.Has(type)) Fail("%s has no such instruction for %s", spec.soc, NameOf(type));
+}
+
+bool Core::HasWork(const Extent& extent, int widest) const {
+  const int fewest = spec.is_310p ? 1 : 0;
+  if (extent.form == Extent::kCount) {
+    RequireRange("the count", extent.lanes, fewest, INT32_MAX);
+    return extent.lanes > 0;
+  }
+  const int lanes = kRepeatBytes / widest;
+  if (extent.form == Extent::kLeadingLanes) {
+    RequireRange("the mask", extent.lanes, 1, lanes);
+  } else if ((extent.bits[0] | extent.bits[1]) == 0) {
+    Fail("the mask has no lane on");
+  } else if (lanes < 128 && (extent.bits[1] != 0 || (lanes < 64 && extent.bits[0] >> lanes))) {
+    Fail("the mask has bits beyond the %d lanes of a repeat", lanes);
+  }
+  RequireRange("the number of repeats", extent.repeats, fewest, UINT8_MAX);
+  return extent.repeats > 0;
+}
+
+std::string Core::Describe(const char* fault) const {
+  constexpr size_t kShown = 5;
+  const std::vector<const char*>& calls = pipes.calls();
+  std::string text = std::string(call_) + ": " + fault + " [" + spec.soc + ", core " +
+                     std::to_string(index) + ", instruction " + std::to_string(calls.size());
+  const size_t first = calls.size() > kShown ? calls.size() - kShown : 0;
+  for (size_t i = first; i < calls.size(); ++i) {
+    text += std::string(i == first ? "; latest: " : ", ") + calls[i];
+  }
+  return text + "]";
+}
+
+}  // namespace ms_cast_v3::sim

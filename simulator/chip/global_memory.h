@@ -1,0 +1,66 @@
+// The tensors of one launch, and every core's accesses to them.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "simulator/chip/pipes.h"
+
+namespace ms_cast_v3::sim {
+
+class Core;
+
+struct Region {
+  std::string name;
+  int64_t start;
+  int64_t end;
+  bool writable;
+};
+
+// Every access is made by the core's current instruction: DMA, or scalar through the data cache.
+class GlobalMemory {
+ public:
+  explicit GlobalMemory(std::vector<Region> regions) : regions_(std::move(regions)) {}
+
+  void Read(Core& core, int64_t address, int64_t bytes, uint8_t* to);
+  void Write(Core& core, int64_t address, int64_t bytes, const uint8_t* from);
+
+  void FlushLine(int64_t address) { dirty_lines_.erase(address / kLineBytes); }
+  void FlushAll() { dirty_lines_.clear(); }
+  void RequireFlushed() const;
+
+ private:
+  struct Access {
+    int64_t end;
+    int core;
+    Pipe pipe;
+    InstructionId id;
+  };
+
+  class Log {
+   public:
+    void Add(const Core& core, int64_t start, int64_t end);
+    // Calls visit(first shared byte, access) for each access that meets [start, end).
+    template <typename Visit>
+    void ForEachWithin(int64_t start, int64_t end, Visit visit) const;
+
+   private:
+    std::multimap<int64_t, Access> by_start_;
+    int64_t longest_ = 0;
+  };
+
+  std::string Describe(int64_t address) const;
+  void RequireOrdered(const Core& core, const Log& log, int64_t start, int64_t end,
+                      const char* access, const char* earlier_access) const;
+  void RequireOwnLines(const Core& core, int64_t start, int64_t end) const;
+
+  const std::vector<Region> regions_;
+  Log reads_;
+  Log writes_;
+  std::set<int64_t> dirty_lines_;
+  int storing_core_ = -1;
+};
+
+}  // namespace ms_cast_v3::sim

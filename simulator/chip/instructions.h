@@ -1,0 +1,180 @@
+// The simulated core's entry points. The templates in simulator/ascendc only forward to these, so
+// kernels compile quickly. Numbers arrive as int64_t, before the narrowing that the device's
+// signatures would apply, so that an overflow can be reported. Each function throws Violation.
+#pragma once
+
+#include <cstdint>
+
+#pragma GCC visibility push(default)
+
+namespace ms_cast_v3::sim {
+
+enum class Type : uint8_t {
+  kBool,
+  kInt8,
+  kUint8,
+  kInt16,
+  kUint16,
+  kInt32,
+  kUint32,
+  kInt64,
+  kUint64,
+  kHalf,
+  kBfloat16,
+  kFloat,
+};
+
+// Numbered as AscendC::RoundMode and AscendC::CMPMODE.
+enum class Round : uint8_t { kNone, kRint, kFloor, kCeil, kAway, kTrunc, kOdd };
+enum class Comparison : uint8_t { kLess, kGreater, kEqual, kAtMost, kAtLeast, kUnequal };
+
+// kUnknown runs the 310P's copies within UB: no source says which pipe really does.
+enum class Pipe : uint8_t { kScalar, kVector, kMte2, kMte3, kUnknown };
+
+struct Event {
+  Pipe from;
+  Pipe to;
+};
+
+// A LocalTensor: UB bytes [address, end) of a buffer, during one of its allocations.
+struct Local {
+  Type type;
+  int buffer = -1;
+  uint32_t allocation = 0;
+  int64_t address = 0;
+  int64_t end = 0;
+};
+
+// Strides are in blocks, and matter only in the repeat form.
+struct Operand {
+  Local tensor;
+  int64_t block_stride = 1;
+  int64_t repeat_stride = 8;
+};
+
+// Which lanes an instruction works on.
+struct Extent {
+  enum Form { kCount, kLeadingLanes, kLaneBits } form;
+  int64_t lanes;  // kCount: in all. kLeadingLanes: in each repeat.
+  int64_t repeats = 0;
+  uint64_t bits[2] = {};
+};
+
+// A tensor operand or, if `scalar` is set, one value of the operand's type for all lanes.
+struct Source {
+  Operand operand;
+  const void* scalar = nullptr;
+};
+
+enum class Operation : uint8_t {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMin,
+  kMax,
+  kMulAdd,  // dst += a * b
+  kAnd,
+  kOr,
+  kShiftLeft,
+  kShiftRight,
+  kAbs,
+  kNot,
+  kFill,
+};
+
+// Vector instructions. `call` is the API's name.
+void Compute(const char* call, Operation, const Operand& dst, const Source& a, const Extent&);
+void Compute(const char* call, Operation, const Operand& dst, const Source& a, const Source& b,
+             const Extent&);
+void Convert(const Operand& dst, const Operand& src, Round, const Extent&);
+void Compare(const char* call, const Local& dst, const Operand& a, const Source& b, Comparison,
+             const Extent&);
+void Select(const Operand& dst, const Local& mask, const Operand& a, const Source& b,
+            int select_mode, const Extent&);
+void ReduceMax(const Local& dst, const Local& src, const Local& work, int64_t count);
+void CreateVecIndex(const Local& dst, const void* first, int64_t count);
+uint64_t GatherMask(const Local& dst, const Operand& src, int64_t pattern, bool counter_mode,
+                    int64_t mask, int64_t repeats);
+void Gather(const Local& dst, const Local& src, const Local& offsets, int64_t base, int64_t count);
+void TransposeSquare(const Local& dst, const Local& src);
+void TransposeImages(const Local& dst, const Local& src, const Local& work, int64_t images,
+                     int64_t channels, int64_t pixels, bool to_channels_last);
+
+struct BlockList {
+  Local blocks[16];
+  int64_t repeat_stride;
+  bool high_half;
+};
+void TransposeBlocks(const BlockList& dst, const BlockList& src, int64_t repeats);
+Local TensorAt(uint64_t address, Type);
+
+// Copies. Lengths and gaps are in bytes.
+struct Bursts {
+  int64_t count;
+  int64_t bytes;
+  int64_t src_gap = 0;
+  int64_t dst_gap = 0;
+};
+struct Padding {
+  int64_t left;  // In elements.
+  int64_t right;
+  const void* value;  // Null leaves the padding unspecified.
+};
+void CopyIn(const Local& dst, const void* src, const Bursts&);
+void CopyOut(void* dst, const Local& src, const Bursts&);
+void CopyWithin(const Local& dst, const Local& src, const Bursts&);
+void CopyInPadded(const Local& dst, const void* src, const Bursts&, const Padding&);
+void CopyOutPadded(void* dst, const Local& src, const Bursts&);
+
+// The scalar unit.
+void LoadLocal(const Local&, int64_t index, void* value);
+void StoreLocal(const Local&, int64_t index, const void* value);
+void LoadGlobal(const void* address, Type, void* value);
+void StoreGlobal(void* address, Type, const void* value);
+void FlushCache(const void* address, bool entire_cache);
+uint16_t HalfFromScalar(float value);
+float ScalarFromHalf(uint16_t bits);
+
+// Buffers and queues. A queue or a plain buffer is named by the number that its Init returns.
+void OpenPipe();
+void ClosePipe() noexcept;
+int InitQueue(Event filled, int depth, int64_t buffers, int64_t bytes);
+int InitPlainBuffer(int64_t bytes);
+Local ViewPlainBuffer(int buffer, Type, int64_t offset, int64_t bytes);  // bytes < 0: all.
+Local AllocTensor(int queue, Type);
+void EnQue(int queue, const Local&);
+Local DeQue(int queue, Type);
+void FreeTensor(int queue, const Local&);
+
+// Synchronisation.
+int FetchEventId(Event);
+int AllocEventId(Event);
+void ReleaseEventId(Event, int64_t id);
+void SetFlag(Event, int64_t id);
+void WaitFlag(Event, int64_t id);
+void Barrier(Pipe);
+void BarrierAll();
+
+// The launch.
+int64_t BlockIndex();
+int64_t BlockCount();
+void ReadTiling(const void* address, void* tiling, uint64_t bytes);
+bool TilingKeyIs(uint64_t key);
+void DeclareKernelType(const char* name);
+
+// What a kernel library exports, as `ms_cast_v3_kernels`: an entry for each type combination.
+struct KernelEntry {
+  int types[4];  // CANN's numbers: inputs, then outputs.
+  void (*run)(uint8_t** arguments);
+};
+struct KernelTable {
+  const char* soc;
+  int tensors;
+  int count;
+  const KernelEntry* entries;
+};
+
+}  // namespace ms_cast_v3::sim
+
+#pragma GCC visibility pop

@@ -1,0 +1,142 @@
+"""Runs an operator on the simulated chip: NumPy bit patterns in, bit patterns and cost out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ms_cast_v3._table import OPERATORS, TYPES
+
+from . import _bridge, build
+from .results import Cost, Tiling
+
+Bits = NDArray[Any]
+Shape = Sequence[int]
+
+_ALLOCATION_ALIGNMENT = 512
+
+
+@dataclass(frozen=True)
+class Result:
+    bits: Bits
+    tiling: Tiling
+    cost: Cost
+
+    @property
+    def core_bytes_written(self) -> list[int]:
+        return [core.bytes_written for core in self.cost.cores]
+
+
+def _allocate(shape: Shape, dtype: str, offset: int) -> Bits:
+    """An array that starts `offset` elements past a boundary of the device's allocator."""
+    width = TYPES[dtype].bytes
+    size = math.prod(shape) * width
+    memory = np.empty(size + offset * width + 2 * _ALLOCATION_ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % _ALLOCATION_ALIGNMENT + offset * width
+    return memory[start : start + size].view(f"u{width}").reshape(shape)
+
+
+def _attributes(op_type: str, given: Mapping[str, int], output_type: str) -> list[int]:
+    declared = OPERATORS[op_type]["attributes"]
+    if unknown := given.keys() - declared.keys():
+        raise ValueError(f"{op_type} has no attribute {', '.join(sorted(unknown))}")
+    values = {"dst_type": TYPES[output_type].cann, **given}
+    return [
+        (bool if row["type"] == "bool" else int)(values.get(name, row.get("default")))
+        for name, row in declared.items()
+    ]
+
+
+class Chip:
+    """A simulated chip. `seed` picks the garbage that unspecified behaviour gives.
+
+    `cores` and `ub_bytes` change what the platform reports to tiling: a small UB makes many tiles
+    of few elements. `only` lists the type combinations to build, one name a tensor, for a quicker
+    build while editing a kernel.
+    """
+
+    def __init__(
+        self,
+        soc: str = "ascend310p",
+        seed: int = 0,
+        *,
+        cores: int | None = None,
+        ub_bytes: int | None = None,
+        only: Sequence[Sequence[str]] | None = None,
+    ) -> None:
+        build.require_soc(soc)
+        self.soc = soc
+        self.seed = seed
+        self._cores = cores or 0
+        self._ub_bytes = ub_bytes or 0
+        self._only = None if only is None else tuple(map(tuple, only))
+
+    def tile(
+        self,
+        op_type: str,
+        inputs: Sequence[tuple[Shape, str]],
+        output: tuple[Shape, str],
+        attrs: Mapping[str, int] | None = None,
+    ) -> Tiling:
+        """Run the tiling function alone. Attributes left out take the table's defaults."""
+        return _bridge.tile(
+            build.tiling_library(op_type),
+            [_bridge.Tensor(*tensor) for tensor in (*inputs, output)],
+            _attributes(op_type, attrs or {}, output[1]),
+            self.soc,
+            self._cores,
+            self._ub_bytes,
+        )
+
+    def run(
+        self,
+        op_type: str,
+        inputs: Sequence[tuple[Bits, str]],
+        output: tuple[Shape, str],
+        attrs: Mapping[str, int] | None = None,
+        offsets: Sequence[int] | None = None,
+        aliases: Mapping[int, int] | None = None,
+    ) -> Result:
+        """Run tiling, then the kernel for these types. `launch` explains the last two arguments."""
+        tiling = self.tile(op_type, [(bits.shape, dtype) for bits, dtype in inputs], output, attrs)
+        library = build.kernel_library(op_type, self.soc, self._only)
+        return self.launch(library, tiling, inputs, output, offsets, aliases)
+
+    def launch(
+        self,
+        library: Path,
+        tiling: Tiling,
+        inputs: Sequence[tuple[Bits, str]],
+        output: tuple[Shape, str],
+        offsets: Sequence[int] | None = None,
+        aliases: Mapping[int, int] | None = None,
+    ) -> Result:
+        """Run a kernel library. Tensors are numbered from the inputs to the output.
+
+        `offsets` places each tensor so many elements past a 512-byte boundary. `aliases` maps a
+        tensor to the earlier one whose memory it shares.
+        """
+        layouts = [*((bits.shape, dtype) for bits, dtype in inputs), output]
+        arrays: list[Bits] = []
+        for index, (shape, dtype) in enumerate(layouts):
+            if aliases and index in aliases:
+                shared = arrays[aliases[index]].reshape(-1)
+                arrays.append(shared.view(f"u{TYPES[dtype].bytes}").reshape(shape))
+                continue
+            array = _allocate(shape, dtype, offsets[index] if offsets else 0)
+            if index < len(inputs):
+                array[...] = inputs[index][0].view(array.dtype)
+            else:  # So that an element the kernel skips is unlikely to be right.
+                array.reshape(-1).view(np.uint8).fill(0xA5 ^ self.seed % 64)
+            arrays.append(array)
+        tensors = [
+            _bridge.Tensor(shape, dtype, array.ctypes.data)
+            for (shape, dtype), array in zip(layouts, arrays)
+        ]
+        return Result(arrays[-1], tiling, _bridge.run(library, tensors, tiling, self.seed))
