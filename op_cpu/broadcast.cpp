@@ -39,6 +39,7 @@ void Broadcast::MergeAxes(const int64_t* shape, int rank, const int64_t* operand
     }
     if (!repeated) stride *= size;
   }
+  operand_elements_ = stride;
   if (rank_ == 0) axes_[rank_++] = {1, 1};
 }
 
@@ -59,13 +60,9 @@ void Broadcast::ChooseTile() {
 
 void Broadcast::ListRuns() {
   run_elements_ = split_ == 0 ? rows_per_tile_ : axes_[0].size;
-  // Consecutive elements that do not fill a piece are copied singly: a piece could read too far.
-  const bool singly = axes_[0].stride == 1 && run_elements_ * element_bytes_ < kPieceBytes;
-  if (singly) run_elements_ = 1;
-
   size_t runs = 1;
   run_offsets_[0] = 0;
-  for (int axis = singly ? 0 : 1; axis <= split_; ++axis) {
+  for (int axis = 1; axis <= split_; ++axis) {
     const size_t inner_runs = runs;
     runs *= axis == split_ ? rows_per_tile_ : axes_[axis].size;
     for (size_t first = inner_runs, step = 0; first < runs; first += inner_runs) {
@@ -91,55 +88,54 @@ Broadcast::Tile Broadcast::TileAt(size_t index) const {
 }
 
 template <class Element>
-void Broadcast::GatherAs(const char* origin, size_t count, char* to) const {
+void Broadcast::GatherAs(const char* operand, const Tile& tile, char* to) const {
   typedef Element Piece __attribute__((vector_size(kPieceBytes)));
   const size_t run_bytes = run_elements_ * sizeof(Element);
-  const char* const end = to + count * sizeof(Element);
+  const char* const origin = operand + tile.origin * sizeof(Element);
+  const char* const end = to + tile.count * sizeof(Element);
   const auto each_run = [&](auto write) {
     for (const uint16_t* offset = run_offsets_; to < end; to += run_bytes) {
       write(origin + *offset++ * sizeof(Element));
     }
   };
-  const auto repeated = [](const char* from) {
-    Element element;
-    std::memcpy(&element, from, sizeof element);
-    return Piece{} + element;
+  const auto each_run_in_pieces = [&](auto read) {
+    const auto write = [&](const char* from, size_t at) {
+      const Piece piece = read(from, at);
+      std::memcpy(to + at, &piece, kPieceBytes);
+    };
+    if (run_bytes <= kPieceBytes) return each_run([&](const char* from) { write(from, 0); });
+    each_run([&](const char* from) {
+      for (size_t at = 0; at < run_bytes; at += kPieceBytes) write(from, at);
+    });
   };
 
-  if (run_elements_ == 1) {
-    each_run([&](const char* from) { std::memcpy(to, from, sizeof(Element)); });
-  } else if (axes_[0].stride == 1) {
-    each_run([&](const char* from) {
-      const size_t last = run_bytes - kPieceBytes;
-      for (size_t at = 0; at < last; at += kPieceBytes)
-        std::memcpy(to + at, from + at, kPieceBytes);
-      std::memcpy(to + last, from + last, kPieceBytes);
+  if (axes_[0].stride == 0) {
+    each_run_in_pieces([](const char* from, size_t) {
+      Element element;
+      std::memcpy(&element, from, sizeof element);
+      return Piece{} + element;
     });
-  } else if (run_bytes <= kPieceBytes) {
-    each_run([&](const char* from) {
-      const Piece piece = repeated(from);
-      std::memcpy(to, &piece, kPieceBytes);
+  } else if (tile.origin + tile.count + kPieceBytes <= operand_elements_) {
+    each_run_in_pieces([](const char* from, size_t at) {
+      Piece piece;
+      std::memcpy(&piece, from + at, kPieceBytes);
+      return piece;
     });
-  } else {
-    each_run([&](const char* from) {
-      const Piece piece = repeated(from);
-      for (size_t at = 0; at < run_bytes; at += kPieceBytes) {
-        std::memcpy(to + at, &piece, kPieceBytes);
-      }
-    });
+  } else {  // A whole piece could reach past the operand's end.
+    each_run([&](const char* from) { std::memcpy(to, from, run_bytes); });
   }
 }
 
-void Broadcast::Gather(const char* origin, size_t count, char* to) const {
+void Broadcast::Gather(const char* operand, const Tile& tile, char* to) const {
   switch (element_bytes_) {
     case 1:
-      return GatherAs<uint8_t>(origin, count, to);
+      return GatherAs<uint8_t>(operand, tile, to);
     case 2:
-      return GatherAs<uint16_t>(origin, count, to);
+      return GatherAs<uint16_t>(operand, tile, to);
     case 4:
-      return GatherAs<uint32_t>(origin, count, to);
+      return GatherAs<uint32_t>(operand, tile, to);
     default:
-      return GatherAs<uint64_t>(origin, count, to);
+      return GatherAs<uint64_t>(operand, tile, to);
   }
 }
 

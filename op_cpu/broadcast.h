@@ -37,8 +37,11 @@ class Broadcast {
   // Whether every tile's operand elements already lie side by side, and need no Gather.
   bool contiguous() const { return split_ == 0 && axes_[0].stride == 1; }
 
-  // Writes the operand's element for each of a tile's `count` elements.
-  void Gather(const char* origin, size_t count, char* to) const;
+  // Whether the first tile's operand elements serve every tile: a scalar, or a short repeated row.
+  bool uniform() const { return split_ == rank_ - 1 && axes_[split_].stride == 0; }
+
+  // Writes the operand's element for each of the tile's.
+  void Gather(const char* operand, const Tile& tile, char* to) const;
 
  private:
   struct Axis {
@@ -51,9 +54,10 @@ class Broadcast {
   void ListRuns();
 
   template <class Element>
-  void GatherAs(const char* origin, size_t count, char* to) const;
+  void GatherAs(const char* operand, const Tile& tile, char* to) const;
 
   size_t element_bytes_;
+  size_t operand_elements_ = 0;
   Axis axes_[kMaxRank];  // Innermost first.
   int rank_ = 0;
 
@@ -65,7 +69,7 @@ class Broadcast {
 
   // A run is a stretch of the innermost axis: one element repeated, or consecutive ones.
   size_t run_elements_ = 0;
-  uint16_t run_offsets_[kTileBytes];
+  uint16_t run_offsets_[kTileBytes / 2];  // Where there are several runs, none is a single element.
 };
 
 }  // namespace ms_cast_v3

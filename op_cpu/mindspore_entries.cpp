@@ -72,6 +72,12 @@ const char* RunMod(const Tensors& tensors) {
                          tensors.shapes[1], tensors.ranks[1], tensors.data[2], type);
 }
 
+// A graph asks before Python has checked the call, and passes nothing if no input is a tensor.
+std::vector<int64_t> FirstShape(const int* ranks, int64_t** shapes) {
+  if (ranks == nullptr || shapes == nullptr) return {};
+  return {shapes[0], shapes[0] + ranks[0]};
+}
+
 // MindSpore's exception carries only the status, so the reason goes to standard error.
 int Report(const char* entry, const char* error) {
   if (error != nullptr) std::fprintf(stderr, "ms_cast_v3: %s: %s\n", entry, error);
@@ -87,7 +93,7 @@ int Report(const char* entry, const char* error) {
     return Report(#name, call);                                                                  \
   }                                                                                              \
   MS_CAST_V3_EXPORT std::vector<int64_t> name##InferShape(int* ranks, int64_t** shapes, void*) { \
-    return {shapes[0], shapes[0] + ranks[0]};                                                    \
+    return FirstShape(ranks, shapes);                                                            \
   }
 
 #define MS_CAST_V3_CAST_ENTRIES(mode, name)                                \

@@ -16,6 +16,10 @@ namespace {
 // Repeated, this byte is an ordinary number in every type, so padding takes no slow path.
 constexpr int kPaddingByte = 0x3C;
 
+struct alignas(kCacheLineBytes) TileBuffer {
+  char bytes[Broadcast::kTileBytes + Broadcast::kPieceBytes];
+};
+
 struct Mod {
   ModLoop loop;
   const char* x;
@@ -35,22 +39,21 @@ struct Mod {
     std::memcpy(y + (begin + whole) * bytes, padded[0], rest * bytes);
   }
 
-  // Tiles with the same origin share their divisors, so a scalar or a short row is gathered once.
+  // Neighbouring tiles often have the same origin, and then share one gather.
   void RunTiles(const Broadcast& broadcast, size_t first, size_t last) const {
-    alignas(kCacheLineBytes) char divisors[Broadcast::kTileBytes + Broadcast::kPieceBytes];
+    TileBuffer divisors;
     Broadcast::Tile gathered{};
     for (size_t index = first; index < last; ++index) {
       const Broadcast::Tile tile = broadcast.TileAt(index);
-      const char* origin = other + tile.origin * bytes;
-      if (broadcast.contiguous()) {
-        Run(tile.begin, tile.count, origin);
+      if (broadcast.contiguous() || broadcast.uniform()) {
+        Run(tile.begin, tile.count, other + tile.origin * bytes);
         continue;
       }
       if (tile.origin != gathered.origin || tile.count > gathered.count) {
-        broadcast.Gather(origin, tile.count, divisors);
+        broadcast.Gather(other, tile, divisors.bytes);
         gathered = tile;
       }
-      Run(tile.begin, tile.count, divisors);
+      Run(tile.begin, tile.count, divisors.bytes);
     }
   }
 };
@@ -81,9 +84,14 @@ const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank, const
   if (std::any_of(shape, shape + rank, [](int64_t size) { return size <= 0; })) return nullptr;
 
   const size_t bytes = FindType(type)->bytes;
-  const Mod mod{loop, static_cast<const char*>(x), static_cast<const char*>(other),
-                static_cast<char*>(y), bytes};
+  Mod mod{loop, static_cast<const char*>(x), static_cast<const char*>(other), static_cast<char*>(y),
+          bytes};
   const Broadcast broadcast(shape, rank, other_shape, other_rank, bytes);
+  TileBuffer shared_divisors;
+  if (broadcast.uniform()) {
+    broadcast.Gather(mod.other, broadcast.TileAt(0), shared_divisors.bytes);
+    mod.other = shared_divisors.bytes;
+  }
   const size_t tiles_per_chunk = kChunkBytes / (3 * broadcast.tile_elements() * bytes);
   ParallelFor(broadcast.tiles(), tiles_per_chunk,
               [&](size_t first, size_t last) { mod.RunTiles(broadcast, first, last); });

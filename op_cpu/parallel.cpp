@@ -5,11 +5,11 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <new>
 
@@ -24,9 +24,9 @@ namespace {
 // Memory bandwidth runs out long before a large host's cores do.
 constexpr int kMaxDefaultThreads = 16;
 // A thread with less to do than this costs more than it saves.
-constexpr size_t kMinChunksPerThread = 4;
+constexpr size_t kMinChunksPerThread = 8;
 // About what it takes to sleep and be woken, so waiting never costs more than twice the ideal.
-constexpr int64_t kSpinNanoseconds = 50'000;
+constexpr std::chrono::microseconds kSpin{50};
 
 // The main thread's CPUs stand for the process: a framework may pin the caller to a single one.
 cpu_set_t ProcessCpus() {
@@ -40,18 +40,13 @@ int ThreadLimit(const cpu_set_t& cpus) {
   return requested != 0 ? requested : std::clamp(CPU_COUNT(&cpus), 1, kMaxDefaultThreads);
 }
 
-int64_t Nanoseconds() {
-  timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * int64_t{1'000'000'000} + now.tv_nsec;
-}
-
 // Lets threads wait for a condition on atomic variables: first spinning, then asleep.
 class Signal {
  public:
   template <class Condition>
   void Await(bool spin, const Condition& holds) {
-    for (const int64_t start = Nanoseconds(); spin && Nanoseconds() - start < kSpinNanoseconds;) {
+    using Clock = std::chrono::steady_clock;
+    for (const auto start = Clock::now(); spin && Clock::now() - start < kSpin;) {
       if (holds()) return;
     }
     pthread_mutex_lock(&mutex_);
@@ -121,8 +116,10 @@ class Pool {
   };
 
   // Starts missing workers and keeps all of them on `cpus`. Returns how many threads can be had.
-  int Staff(int wanted, const cpu_set_t& cpus) {
-    int first_to_place = CPU_EQUAL(&cpus, &cpus_) ? threads_ : 1;
+  int Staff(int wanted, cpu_set_t cpus) {
+    // Linux likes to wake a thread on its waker's CPU, where the two would only take turns.
+    if (CPU_COUNT(&cpus) > 1) CPU_CLR(sched_getcpu(), &cpus);
+    const int first_to_place = CPU_EQUAL(&cpus, &cpus_) ? threads_ : 1;
     cpus_ = cpus;
     while (threads_ < wanted && StartWorker(threads_)) ++threads_;
     for (int i = first_to_place; i < threads_; ++i) {

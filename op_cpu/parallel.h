@@ -7,7 +7,7 @@
 namespace ms_cast_v3 {
 
 // Bytes read plus written in a chunk: a few microseconds of work, so that threads finish together.
-constexpr size_t kChunkBytes = 128 << 10;
+constexpr size_t kChunkBytes = 64 << 10;
 
 using ChunkFunction = void (*)(const void* body, size_t begin, size_t end);
 

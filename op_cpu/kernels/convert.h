@@ -72,11 +72,12 @@ MS_CAST_V3_INLINE auto IntegerToInteger(const char* from) {
   }
 }
 
-template <DType kSrc, Rounding kMode>
+template <DType kSrc, Rounding kMode, bool kLowBitsOnly>
 struct RoundedToInt32 {
   static constexpr int kStride = kFloatStride<kSrc>;
   static MS_CAST_V3_INLINE I32 Get(const char* from) {
-    return ToInt32(RoundBeforeTruncating<kMode>(LoadFloat<kSrc>(from)));
+    const F32 v = RoundBeforeTruncating<kMode>(LoadFloat<kSrc>(from));
+    return kLowBitsOnly ? ToInt32LowBits(v) : ToInt32(v);
   }
 };
 
@@ -98,7 +99,8 @@ MS_CAST_V3_INLINE auto FloatToInteger(const char* from) {
   if constexpr (kDst == DType::kInt64) {
     return ToInt64(RoundBeforeTruncating<kMode>(LoadFloat<kSrc>(from)));
   } else {
-    return Narrowed<kBytes<kDst>, kOverflowOf<kDst, kSaturate>, RoundedToInt32<kSrc, kMode>>(from);
+    using Source = RoundedToInt32<kSrc, kMode, !kSaturate && kDst != DType::kInt32>;
+    return Narrowed<kBytes<kDst>, kOverflowOf<kDst, kSaturate>, Source>(from);
   }
 }
 
@@ -115,40 +117,51 @@ MS_CAST_V3_INLINE V ShortenTo(V v) {
 }
 
 template <DType kDst>
-MS_CAST_V3_INLINE F32 Int32ToFloat(I32 v) {
-  return ToFloat(kDst == DType::kBfloat16 ? ShortenTo<kDigits<DType::kFloat32>>(v) : v);
-}
-
-template <DType kDst>
 MS_CAST_V3_INLINE F64 Int64ToDouble(I64 v) {
   constexpr int kExtraDigits = kDigits<DType::kFloat64> - kDigits<DType::kFloat32>;
   const F64 wide = ToDouble(ShortenTo<kDigits<DType::kFloat64>>(v));
   return kDst == DType::kBfloat16 ? As<F64>(FoldIntoStickyBit<kExtraDigits>(Bits(wide))) : wide;
 }
 
+template <DType kDst>
+MS_CAST_V3_INLINE F32 Int64ForRounding(I64 a, I64 b) {
+  if constexpr (kDst == DType::kFloat16) return ToFloat(NarrowSaturating(a, b));
+  constexpr DType kShortcut = kDst == DType::kFloat32 ? DType::kInt32 : DType::kFloat32;
+  if (__builtin_expect(FitIn<kDigits<kShortcut>>(a, b), 1)) return ToFloat(NarrowWrapping(a, b));
+  return NarrowToFloat(Int64ToDouble<kDst>(a), Int64ToDouble<kDst>(b));
+}
+
+template <DType kDst>
+MS_CAST_V3_INLINE F32 Float64ForRounding(I64 a, I64 b) {
+  // Two digits more than float16 has are enough, and float32 holds that few wherever it matters.
+  constexpr int kSpare =
+      kDst == DType::kFloat32 ? 0 : kDigits<DType::kFloat64> - (kDigits<DType::kFloat16> + 2);
+  return NarrowToFloat(As<F64>(FoldIntoStickyBit<kSpare>(a)),
+                       As<F64>(FoldIntoStickyBit<kSpare>(b)));
+}
+
 // Elements as float32 values that round to `kDst` as the elements themselves would. An integer that
 // float32 must round overflows float16 either way, so only bfloat16 could suffer from two
 // roundings.
 template <DType kSrc, DType kDst>
-MS_CAST_V3_INLINE F32 LoadForRounding(const char* from) {
-  if constexpr (kSrc == DType::kFloat64) {
-    // Two digits more than float16 has are enough, and float32 holds that few even as subnormals.
-    constexpr int kSpare =
-        kDst == DType::kFloat32 ? 0 : kDigits<kSrc> - (kDigits<DType::kFloat16> + 2);
-    return NarrowToFloat(As<F64>(FoldIntoStickyBit<kSpare>(Load<I64>(from))),
-                         As<F64>(FoldIntoStickyBit<kSpare>(Load<I64>(from + kVectorBytes))));
-  } else if constexpr (kIsFloat<kSrc>) {
-    return LoadFloat<kSrc>(from);
-  } else if constexpr (kSrc == DType::kInt64) {
+MS_CAST_V3_INLINE Pair<F32> LoadForRounding(const char* from) {
+  const char* const next = from + kFloatStride<kSrc>;
+  if constexpr (kBytes<kSrc> == 8) {
     const I64 a = Load<I64>(from), b = Load<I64>(from + kVectorBytes);
-    if constexpr (kDst == DType::kFloat16) return ToFloat(NarrowSaturating(a, b));
-    const I32 low = NarrowWrapping(a, b);
-    if (__builtin_expect(All(HighHalves(a, b) == (low >> 31)), 1)) return Int32ToFloat<kDst>(low);
-    return NarrowToFloat(Int64ToDouble<kDst>(a), Int64ToDouble<kDst>(b));
-  } else if constexpr (kSrc == DType::kInt32) {
-    return Int32ToFloat<kDst>(Load<I32>(from));
+    const I64 c = Load<I64>(next), d = Load<I64>(next + kVectorBytes);
+    if constexpr (kIsFloat<kSrc>)
+      return {Float64ForRounding<kDst>(a, b), Float64ForRounding<kDst>(c, d)};
+    return {Int64ForRounding<kDst>(a, b), Int64ForRounding<kDst>(c, d)};
+  } else if constexpr (kIsFloat<kSrc>) {
+    return {LoadFloat<kSrc>(from), LoadFloat<kSrc>(next)};
   } else {
-    return ToFloat(LoadInteger<kSrc, 4>(from));
+    constexpr int kHeld = kDigits<DType::kFloat32>;
+    const I32 a = LoadInteger<kSrc, 4>(from), b = LoadInteger<kSrc, 4>(next);
+    if constexpr (kDst == DType::kBfloat16 && kDigits<kSrc> > kHeld) {
+      if (__builtin_expect(!FitIn<kHeld>(a, b), 0))
+        return {ToFloat(ShortenTo<kHeld>(a)), ToFloat(ShortenTo<kHeld>(b))};
+    }
+    return {ToFloat(a), ToFloat(b)};
   }
 }
 
@@ -157,21 +170,19 @@ constexpr float kLargestFinite = kType == DType::kFloat16    ? 0x1.ffcp15f
                                  : kType == DType::kBfloat16 ? 0x1.fep127f
                                                              : 0x1.fffffep127f;
 
-template <DType kSrc, DType kDst, bool kSaturate>
-MS_CAST_V3_INLINE F32 LoadInRange(const char* from) {
-  const F32 v = LoadForRounding<kSrc, kDst>(from);
-  return kSaturate ? Clamp(v, -kLargestFinite<kDst>, kLargestFinite<kDst>) : v;
-}
-
 template <DType kSrc, DType kDst, Rounding kMode, bool kSaturate>
 MS_CAST_V3_INLINE auto ToFloatType(const char* from) {
-  const F32 a = LoadInRange<kSrc, kDst, kSaturate>(from);
-  if constexpr (kDst == DType::kFloat32) {
-    return a;
+  Pair<F32> v = LoadForRounding<kSrc, kDst>(from);
+  if constexpr (kSaturate) {
+    constexpr float kLimit = kLargestFinite<kDst>;
+    v = {Clamp(v.first, -kLimit, kLimit), Clamp(v.second, -kLimit, kLimit)};
+  }
+  if constexpr (kDst == DType::kFloat16) {
+    return ToFloat16<kMode>(v.first, v.second);
+  } else if constexpr (kDst == DType::kBfloat16) {
+    return ToBfloat16<kMode, kIsFloat<kSrc>>(v.first, v.second);
   } else {
-    const F32 b = LoadInRange<kSrc, kDst, kSaturate>(from + kFloatStride<kSrc>);
-    if constexpr (kDst == DType::kFloat16) return ToFloat16<kMode>(a, b);
-    return ToBfloat16<kMode, kIsFloat<kSrc>>(a, b);
+    return v;
   }
 }
 

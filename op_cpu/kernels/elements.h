@@ -37,8 +37,11 @@ template <DType kType>
 MS_CAST_V3_INLINE F32 LoadFloat(const char* from) {
   if constexpr (kType == DType::kFloat16) {
     return LoadHalf(from);
+  } else if constexpr (kType == DType::kBfloat16) {
+    return LoadBfloat16(from);
   } else {
-    return As<F32>(As<U32>(LoadInteger<kType, 4>(from)) << (32 - 8 * kBytes<kType>));
+    static_assert(kType == DType::kFloat32);
+    return Load<F32>(from);
   }
 }
 
@@ -52,6 +55,15 @@ MS_CAST_V3_INLINE I32 NarrowSaturating(I64 a, I64 b) {
   return high == (low >> 31) ? low : (high >> 31) ^ INT32_MAX;
 }
 
+// Whether every lane of both integer vectors lies in [-2^kHeld, 2^kHeld).
+template <int kHeld, class V>
+MS_CAST_V3_INLINE bool FitIn(V a, V b) {
+  using Unsigned = Vec<std::make_unsigned_t<LaneOf<V>>>;
+  constexpr LaneOf<Unsigned> kLimit = LaneOf<Unsigned>{1} << kHeld;
+  const Unsigned biased = (As<Unsigned>(a) + kLimit) | (As<Unsigned>(b) + kLimit);
+  return NoCommonBits(As<I64>(biased), As<I64>(Splat<Unsigned>(-2 * kLimit)));
+}
+
 enum class Overflow { kWrap, kSaturate, kSaturateUnsigned };
 
 // One vector of `kLaneBytes` integers, narrowed from as many wider vectors as that takes.
@@ -61,6 +73,12 @@ MS_CAST_V3_INLINE Vec<Int<kLaneBytes>> Narrowed(Inputs... from) {
   constexpr int kSourceBytes = sizeof(LaneOf<decltype(Source::Get(from...))>);
   if constexpr (kSourceBytes == kLaneBytes) {
     return Source::Get(from...);
+  } else if constexpr (kLaneBytes == 1 && kSourceBytes >= 4 && kOverflow == Overflow::kWrap) {
+    constexpr int kQuarter = Source::kStride * kSourceBytes / 4;
+    return NarrowWrapping(Narrowed<4, kOverflow, Source>(from...),
+                          Narrowed<4, kOverflow, Source>((from + kQuarter)...),
+                          Narrowed<4, kOverflow, Source>((from + 2 * kQuarter)...),
+                          Narrowed<4, kOverflow, Source>((from + 3 * kQuarter)...));
   } else {
     constexpr Overflow kEarlier = kOverflow == Overflow::kWrap ? kOverflow : Overflow::kSaturate;
     constexpr int kHalfway = Source::kStride * kSourceBytes / kLaneBytes / 2;

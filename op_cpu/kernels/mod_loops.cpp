@@ -6,9 +6,10 @@ namespace ms_cast_v3::MS_CAST_V3_VARIANT {
 namespace {
 
 template <DType kType>
-void Loop(const char* x, const char* other, char* y, size_t count) {
-  for (size_t at = 0; at < count * kBytes<kType>; at += kVectorBytes) {
-    Store(Remainder<kType>(x + at, other + at), y + at);
+__attribute__((flatten)) void Loop(const char* x, const char* other, char* y, size_t count) {
+  static_assert(kBlock * kBytes<kType> % kRemainderStride<kType> == 0);
+  for (size_t at = 0; at < count * kBytes<kType>; at += kRemainderStride<kType>) {
+    Remainders<kType>(x + at, other + at, y + at);
   }
 }
 

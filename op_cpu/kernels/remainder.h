@@ -1,9 +1,8 @@
-// The exact remainder of one vector of each type.
+// Exact remainders, a few vectors at a time. Each function reads all it needs before it writes.
 #ifndef MS_CAST_V3_CPU_KERNELS_REMAINDER_H
 #define MS_CAST_V3_CPU_KERNELS_REMAINDER_H
 
 #include "elements.h"
-#include "rounding.h"
 
 namespace ms_cast_v3::MS_CAST_V3_VARIANT {
 
@@ -21,35 +20,102 @@ MS_CAST_V3_INLINE F Reduce(F a, F b, F quotient) {
   return rest + As<F>(Bits(b) & Bits(rest < 0));
 }
 
-// Any magnitudes at all, by long division: each step reduces by a multiple b * 2^k that is close
-// enough to `a` for one quotient.
-template <class F>
-__attribute__((noinline)) F ReduceInSteps(F a, F b) {
-  const F one = Splat<F>(1), infinity = Splat<F>(__builtin_inff());
-  const BitsOf<F> valid = Bits(a < infinity) & Bits(b > 0);
-  const BitsOf<F> active = valid & Bits(a >= b);
-  F rest = active ? a : F{};
-  const F divisor = active ? b : one;
+// A step waits some thirty cycles for its own results; this many vectors keep the core busy.
+constexpr int kBatch = 4;
 
-  const F normal = divisor < one ? divisor * kQuotientLimit<F> : divisor;
-  const F significand = As<F>((Bits(normal) & ~Bits(infinity)) | Bits(one));
-  const F scale = significand * (2 / kQuotientLimit<F>);
-  do {
+template <DType kType>
+struct FloatBatch {
+  using F = std::conditional_t<kType == DType::kFloat64, F64, F32>;
+  static constexpr int kStride = kLanes<LaneOf<F>> * kBytes<kType>;
+
+  static MS_CAST_V3_INLINE F Get(const char* from, int i) {
+    if constexpr (kType == DType::kFloat64) {
+      return Load<F64>(from + i * kStride);
+    } else {
+      return LoadFloat<kType>(from + i * kStride);
+    }
+  }
+
+  // A remainder is representable in its operands' type, so narrowing it rounds nothing.
+  static MS_CAST_V3_INLINE void Put(const F (&rest)[kBatch], char* to) {
+    Unrolled<kBatch * kStride / kVectorBytes>([&](int i) {
+      char* const at = to + i * kVectorBytes;
+      if constexpr (kType == DType::kFloat16) {
+        Store(NarrowToHalf(rest[2 * i], rest[2 * i + 1]), at);
+      } else if constexpr (kType == DType::kBfloat16) {
+        Store(NarrowSaturating(Bits(rest[2 * i]) >> 16, Bits(rest[2 * i + 1]) >> 16), at);
+      } else {
+        Store(rest[i], at);
+      }
+    });
+  }
+};
+
+// Long division of any two magnitudes: each step reduces by a multiple b * 2^k that is close enough
+// to the remainder so far for one quotient.
+template <class F>
+class LongDivision {
+ public:
+  MS_CAST_V3_INLINE void Start(F a, F b) {
+    const F one = Splat<F>(1);
+    const BitsOf<F> valid = Bits(a < Infinity()) & Bits(b > 0);
+    const BitsOf<F> active = valid & Bits(a >= b);
+    settled_ = active ? F{} : valid ? a : Splat<F>(__builtin_nanf(""));
+    rest_ = active ? a : F{};
+    divisor_ = active ? b : one;
+    const F normal = divisor_ < one ? divisor_ * kQuotientLimit<F> : divisor_;
+    const F significand = As<F>((Bits(normal) & ~Bits(Infinity())) | Bits(one));
+    scale_ = significand * (2 / kQuotientLimit<F>);
+  }
+
+  // Gives the lanes that are finished; further steps leave them alone.
+  MS_CAST_V3_INLINE BitsOf<F> Step() {
     // The product can round only if it is below the divisor, and is then not used.
-    const F multiple = AtLeast(As<F>(Bits(rest) & Bits(infinity)) * scale, divisor);
-    rest = Reduce(rest, multiple, rest / multiple);
-  } while (!All(rest < divisor));
-  return active ? rest : valid ? a : Splat<F>(__builtin_nanf(""));
+    const F multiple = AtLeast(As<F>(Bits(rest_) & Bits(Infinity())) * scale_, divisor_);
+    rest_ = Reduce(rest_, multiple, rest_ / multiple);
+    return Bits(rest_ < divisor_);
+  }
+
+  MS_CAST_V3_INLINE F Result() const { return As<F>(Bits(rest_) | Bits(settled_)); }
+
+ private:
+  static MS_CAST_V3_INLINE F Infinity() { return Splat<F>(__builtin_inff()); }
+
+  F settled_;  // The result in lanes that need no division, and zero in the others.
+  F rest_, divisor_, scale_;
+};
+
+template <DType kType>
+__attribute__((noinline, flatten)) void FloatRemaindersInSteps(const char* x, const char* y,
+                                                               char* to) {
+  using Batch = FloatBatch<kType>;
+  using F = typename Batch::F;
+  LongDivision<F> divisions[kBatch];
+  for (int i = 0; i < kBatch; ++i) divisions[i].Start(Abs(Batch::Get(x, i)), Abs(Batch::Get(y, i)));
+  BitsOf<F> done;
+  do {
+    done = ~BitsOf<F>{};
+    for (LongDivision<F>& division : divisions) done &= division.Step();
+  } while (!All(done));
+  F rest[kBatch];
+  for (int i = 0; i < kBatch; ++i) rest[i] = WithSignOf(divisions[i].Result(), Batch::Get(x, i));
+  Batch::Put(rest, to);
 }
 
-template <class F>
-MS_CAST_V3_INLINE F FloatRemainder(F x, F y) {
-  const F a = Abs(x), b = Abs(y);
-  const F quotient = a / b;
-  const F rest = Reduce(a, b, quotient);
-  // Zero, infinite and NaN operands fail one of these too.
-  const bool done = All(Bits(quotient < kQuotientLimit<F>) & Bits(rest < b));
-  return WithSignOf(__builtin_expect(done, 1) ? rest : ReduceInSteps(a, b), x);
+template <DType kType>
+MS_CAST_V3_INLINE void FloatRemainders(const char* x, const char* y, char* to) {
+  using Batch = FloatBatch<kType>;
+  using F = typename Batch::F;
+  F rest[kBatch];
+  BitsOf<F> done = ~BitsOf<F>{};
+  Unrolled<kBatch>([&](int i) {
+    const F dividend = Batch::Get(x, i), a = Abs(dividend), b = Abs(Batch::Get(y, i));
+    const F quotient = a / b, magnitude = Reduce(a, b, quotient);
+    // Zero, infinite and NaN operands fail one of these too.
+    done &= Bits(quotient < kQuotientLimit<F>) & Bits(magnitude < b);
+    rest[i] = WithSignOf(magnitude, dividend);
+  });
+  __builtin_expect(All(done), 1) ? Batch::Put(rest, to) : FloatRemaindersInSteps<kType>(x, y, to);
 }
 
 // ---- Integers
@@ -66,7 +132,8 @@ struct ShortRemainders {
   }
 };
 
-// Adding this to a double below 2^51 rounds it to an integer, which stands in the low bits.
+// Adding this to a double within 2^51 of zero rounds it to an integer, which stands in the low
+// bits.
 constexpr double kIntegerAnchor = 0x1.8p52;
 
 MS_CAST_V3_INLINE F64 ShortToDouble(I64 v) {
@@ -86,48 +153,53 @@ MS_CAST_V3_INLINE U32 Int32Remainder(const char* x, const char* y) {
   return Load<U32>(x) - As<U32>(quotient) * Load<U32>(y);
 }
 
-__attribute__((noinline)) inline I64 Int64RemainderByLane(I64 x, I64 y) {
-  for (int i = 0; i < kLanes<int64_t>; ++i) {
-    if (y[i] != 0) x[i] = y[i] == -1 ? 0 : x[i] % y[i];  // The minimum over -1 would trap.
-  }
-  return x;
+MS_CAST_V3_INLINE I64 ShortFromDouble(F64 v) {
+  return As<I64>(As<U64>(v + kIntegerAnchor) - As<U64>(Splat<F64>(kIntegerAnchor)));
 }
 
-MS_CAST_V3_INLINE I64 Int64Remainder(I64 x, I64 y) {
-  // Three roundings leave this within 3/8 of the true quotient, so the nearest integer is within 1
-  // of it, and what that leaves over is smaller than the divisor, though maybe of the wrong sign.
-  const F64 estimate = ToDouble(x) / ToDouble(y);
-  if (__builtin_expect(!All(Abs(estimate) < 0x1p50), 0)) return Int64RemainderByLane(x, y);
-  const I64 quotient = Bits(estimate + kIntegerAnchor) - Bits(Splat<F64>(kIntegerAnchor));
-  const I64 rest = As<I64>(As<U64>(x) - As<U64>(quotient) * As<U64>(y));
+// For a quotient below 2^50. Three roundings leave the estimate within 3/8 of it, so the nearest
+// integer is within 1, and what that leaves over is smaller than the divisor, though maybe of the
+// wrong sign.
+MS_CAST_V3_INLINE U64 RemainderFromEstimate(I64 x, I64 y, F64 estimate) {
+  const I64 rest = As<I64>(As<U64>(x) - As<U64>(ShortFromDouble(estimate)) * As<U64>(y));
   const U64 overshot = As<U64>((rest ^ x) < 0) & ~As<U64>(rest == 0);
   const U64 opposite = As<U64>((x ^ y) < 0);
   const U64 y_with_sign_of_x = (As<U64>(y) ^ opposite) - opposite;
-  return As<I64>(As<U64>(rest) + (y_with_sign_of_x & overshot));
+  return As<U64>(rest) + (y_with_sign_of_x & overshot);
 }
 
+MS_CAST_V3_INLINE void Int64Remainders(const char* x_at, const char* y_at, char* to) {
+  const I64 x = Load<I64>(x_at), y = Load<I64>(y_at);
+  if (__builtin_expect(FitIn<51>(x, y), 1)) {
+    const F64 a = ShortToDouble(x), b = ShortToDouble(y);
+    return Store(b == 0 ? x : ShortFromDouble(SubtractProduct(a, Trunc(a / b), b)), to);
+  }
+  const F64 estimate = ToDouble(x) / ToDouble(y);
+  if (All(Abs(estimate) < 0x1p50)) return Store(RemainderFromEstimate(x, y, estimate), to);
+  for (int at = 0; at < kVectorBytes; at += sizeof(int64_t)) {
+    const int64_t a = Load<int64_t>(x_at + at), b = Load<int64_t>(y_at + at);
+    Store(b == 0 ? a : b == -1 ? 0 : a % b, to + at);  // The minimum over -1 would trap.
+  }
+}
+
+// The bytes of each operand that one call of Remainders covers.
 template <DType kType>
-MS_CAST_V3_INLINE auto Remainder(const char* x, const char* y) {
-  if constexpr (kType == DType::kFloat64) {
-    return FloatRemainder(Load<F64>(x), Load<F64>(y));
-  } else if constexpr (kType == DType::kFloat32) {
-    return FloatRemainder(Load<F32>(x), Load<F32>(y));
-  } else if constexpr (kIsFloat<kType>) {
-    // A remainder is representable in its operands' type, so narrowing it rounds nothing.
-    constexpr int kNext = kFloatStride<kType>;
-    const F32 a = FloatRemainder(LoadFloat<kType>(x), LoadFloat<kType>(y));
-    const F32 b = FloatRemainder(LoadFloat<kType>(x + kNext), LoadFloat<kType>(y + kNext));
-    if constexpr (kType == DType::kFloat16) return NarrowToHalf(a, b);
-    return NarrowSaturating(Bits(a) >> 16, Bits(b) >> 16);
+constexpr int kRemainderStride =
+    kIsFloat<kType> ? kBatch * FloatBatch<kType>::kStride : kVectorBytes;
+
+template <DType kType>
+MS_CAST_V3_INLINE void Remainders(const char* x, const char* y, char* to) {
+  if constexpr (kIsFloat<kType>) {
+    FloatRemainders<kType>(x, y, to);
   } else if constexpr (kType == DType::kInt64) {
-    return Int64Remainder(Load<I64>(x), Load<I64>(y));
+    Int64Remainders(x, y, to);
   } else if constexpr (kType == DType::kInt32) {
-    return Int32Remainder(x, y);
+    Store(Int32Remainder(x, y), to);
   } else {
     // Nothing overflows; saturating narrows are merely the cheaper ones.
     constexpr Overflow kNarrow =
         kIsSigned<kType> ? Overflow::kSaturate : Overflow::kSaturateUnsigned;
-    return Narrowed<kBytes<kType>, kNarrow, ShortRemainders<kType>>(x, y);
+    Store(Narrowed<kBytes<kType>, kNarrow, ShortRemainders<kType>>(x, y), to);
   }
 }
 

@@ -45,7 +45,7 @@ MS_CAST_V3_INLINE I32 RoundToBfloat16(F32 v) {
   return kMayBeNan ? rounded | (v != v) : rounded;  // All ones is a NaN.
 }
 
-template <Rounding kMode, bool kMayBeNan = true>
+template <Rounding kMode, bool kMayBeNan>
 MS_CAST_V3_INLINE I16 ToBfloat16(F32 a, F32 b) {
   return NarrowSaturating(RoundToBfloat16<kMode, kMayBeNan>(a),
                           RoundToBfloat16<kMode, kMayBeNan>(b));

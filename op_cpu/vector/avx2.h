@@ -72,6 +72,12 @@ MS_CAST_V3_INLINE I32 NarrowWrapping(I64 a, I64 b) {
   return InOrder<I32>(_mm256_shuffle_ps(As<F32>(a), As<F32>(b), _MM_SHUFFLE(2, 0, 2, 0)));
 }
 
+MS_CAST_V3_INLINE I8 NarrowWrapping(I32 a, I32 b, I32 c, I32 d) {
+  const __m256i packed = _mm256_packus_epi16(_mm256_packus_epi32(Raw(a & 0xFF), Raw(b & 0xFF)),
+                                             _mm256_packus_epi32(Raw(c & 0xFF), Raw(d & 0xFF)));
+  return As<I8>(_mm256_permutevar8x32_epi32(packed, Raw(I32{0, 4, 1, 5, 2, 6, 3, 7})));
+}
+
 MS_CAST_V3_INLINE I32 HighHalves(I64 a, I64 b) {
   return InOrder<I32>(_mm256_shuffle_ps(As<F32>(a), As<F32>(b), _MM_SHUFFLE(3, 1, 3, 1)));
 }
@@ -80,6 +86,8 @@ template <class Mask>
 MS_CAST_V3_INLINE bool All(Mask mask) {
   return _mm256_movemask_epi8(Raw(mask)) == -1;
 }
+
+MS_CAST_V3_INLINE bool NoCommonBits(I64 a, I64 b) { return _mm256_testz_si256(Raw(a), Raw(b)); }
 
 MS_CAST_V3_INLINE F32 ToFloat(I32 v) { return _mm256_cvtepi32_ps(Raw(v)); }
 
@@ -90,7 +98,14 @@ MS_CAST_V3_INLINE F32 NarrowToFloat(F64 a, F64 b) {
 MS_CAST_V3_INLINE I32 ToInt32InRange(F32 v) { return As<I32>(_mm256_cvttps_epi32(v)); }
 
 // The instruction gives INT32_MIN for all that is out of range; its complement is INT32_MAX.
-MS_CAST_V3_INLINE I32 ToInt32(F32 v) { return (ToInt32InRange(v) ^ (v >= 0x1p31f)) & (v == v); }
+MS_CAST_V3_INLINE I32 ToInt32LowBits(F32 v) { return ToInt32InRange(v) ^ (v >= 0x1p31f); }
+MS_CAST_V3_INLINE I32 ToInt32(F32 v) { return ToInt32LowBits(v) & (v == v); }
+
+MS_CAST_V3_INLINE F32 LoadBfloat16(const char* from) {
+  // One shuffle both widens and shifts: each lane takes two zeros (0x80), then its element's bytes.
+  const U32 picks = 0x01008080 + 0x02020000 * U32{0, 1, 2, 3, 4, 5, 6, 7};
+  return As<F32>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(LoadLow<16>(from)), Raw(picks)));
+}
 
 MS_CAST_V3_INLINE F32 LoadHalf(const char* from) { return _mm256_cvtph_ps(LoadLow<16>(from)); }
 

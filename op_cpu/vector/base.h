@@ -90,6 +90,13 @@ MS_CAST_V3_INLINE void Store(V v, char* to) {
   std::memcpy(to, &v, sizeof v);
 }
 
+// Calls `body(0)` to `body(kCount - 1)` with no loop, so that arrays can live in registers.
+template <int kCount, class Body>
+MS_CAST_V3_INLINE void Unrolled(const Body& body) {
+  if constexpr (kCount > 1) Unrolled<kCount - 1>(body);
+  body(kCount - 1);
+}
+
 // Both give `v` where it is NaN.
 template <class V>
 MS_CAST_V3_INLINE V AtMost(V v, V limit) {

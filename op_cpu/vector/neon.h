@@ -55,6 +55,10 @@ MS_CAST_V3_INLINE I32 NarrowWrapping(I64 a, I64 b) {
   return As<I32>(vuzp1q_s32(As<int32x4_t>(a), As<int32x4_t>(b)));
 }
 
+MS_CAST_V3_INLINE I8 NarrowWrapping(I32 a, I32 b, I32 c, I32 d) {
+  return NarrowWrapping(NarrowWrapping(a, b), NarrowWrapping(c, d));
+}
+
 MS_CAST_V3_INLINE I32 HighHalves(I64 a, I64 b) {
   return As<I32>(vuzp2q_s32(As<int32x4_t>(a), As<int32x4_t>(b)));
 }
@@ -76,6 +80,8 @@ MS_CAST_V3_INLINE bool All(Mask mask) {
   return vminvq_u32(As<uint32x4_t>(mask)) == UINT32_MAX;
 }
 
+MS_CAST_V3_INLINE bool NoCommonBits(I64 a, I64 b) { return vmaxvq_u32(As<uint32x4_t>(a & b)) == 0; }
+
 MS_CAST_V3_INLINE F32 ToFloat(I32 v) { return As<F32>(vcvtq_f32_s32(As<int32x4_t>(v))); }
 
 MS_CAST_V3_INLINE F32 NarrowToFloat(F64 a, F64 b) {
@@ -84,6 +90,11 @@ MS_CAST_V3_INLINE F32 NarrowToFloat(F64 a, F64 b) {
 
 MS_CAST_V3_INLINE I32 ToInt32(F32 v) { return As<I32>(vcvtq_s32_f32(As<float32x4_t>(v))); }
 MS_CAST_V3_INLINE I32 ToInt32InRange(F32 v) { return ToInt32(v); }
+MS_CAST_V3_INLINE I32 ToInt32LowBits(F32 v) { return ToInt32(v); }
+
+MS_CAST_V3_INLINE F32 LoadBfloat16(const char* from) {
+  return As<F32>(vshll_n_u16(Load<uint16x4_t>(from), 16));
+}
 
 MS_CAST_V3_INLINE F32 LoadHalf(const char* from) {
   return As<F32>(vcvt_f32_f16(Load<float16x4_t>(from)));

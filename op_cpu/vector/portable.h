@@ -44,6 +44,11 @@ MS_CAST_V3_INLINE I8 NarrowWrapping(I16 a, I16 b) { return NarrowLanes<int8_t>(a
 MS_CAST_V3_INLINE I16 NarrowWrapping(I32 a, I32 b) { return NarrowLanes<int16_t>(a, b); }
 MS_CAST_V3_INLINE I32 NarrowWrapping(I64 a, I64 b) { return NarrowLanes<int32_t>(a, b); }
 
+// The low byte of every lane.
+MS_CAST_V3_INLINE I8 NarrowWrapping(I32 a, I32 b, I32 c, I32 d) {
+  return NarrowWrapping(NarrowWrapping(a, b), NarrowWrapping(c, d));
+}
+
 MS_CAST_V3_INLINE I32 HighHalves(I64 a, I64 b) {
   return NarrowLanes<int32_t>(As<U64>(a) >> 32, As<U64>(b) >> 32);
 }
@@ -67,6 +72,8 @@ MS_CAST_V3_INLINE bool All(Mask mask) {
   return (As<I64>(mask)[0] & As<I64>(mask)[1]) == -1;
 }
 
+MS_CAST_V3_INLINE bool NoCommonBits(I64 a, I64 b) { return ((a & b)[0] | (a & b)[1]) == 0; }
+
 // Conversions to a float round to nearest even.
 MS_CAST_V3_INLINE F32 ToFloat(I32 v) { return ConvertLanes<F32>(v); }
 MS_CAST_V3_INLINE F32 NarrowToFloat(F64 a, F64 b) { return NarrowLanes<float>(a, b); }
@@ -79,6 +86,13 @@ MS_CAST_V3_INLINE I32 ToInt32InRange(F32 v) {
 // Truncates and clamps; NaN gives 0.
 MS_CAST_V3_INLINE I32 ToInt32(F32 v) {
   return ToInt32InRange(v) | ((v >= 0x1p31f) & INT32_MAX) | ((v <= -0x1p31f) & INT32_MIN);
+}
+
+// Agrees with ToInt32 in all but the sign bit.
+MS_CAST_V3_INLINE I32 ToInt32LowBits(F32 v) { return ToInt32InRange(v) | (v >= 0x1p31f); }
+
+MS_CAST_V3_INLINE F32 LoadBfloat16(const char* from) {
+  return As<F32>(LoadWidened<uint32_t, uint16_t>(from) << 16);
 }
 
 // float16 patterns, one in each 32-bit lane, as floats.
