@@ -7,6 +7,16 @@
 
 namespace ms_cast_v3 {
 
+// The 310P does not promise the sign of a zero that it computes from floats. As an integer, -0 is
+// the minimum.
+template <typename Format, typename Bits>
+__aicore__ inline void ClearNegativeZero(const Vec<Bits>& y, const Vec<Bits>& spare) {
+  Max(spare, y, -Format::kMagnitudeMask);
+  Sub(spare, y, spare);
+  Add(spare, spare, 1);
+  Mul(y, y, spare);
+}
+
 // The 310P's conversion stops at 65504, so an overflow takes the last step to infinity by hand.
 __aicore__ inline void Int32ToFloat16(const Vec<int16_t>& y, const Vec<int32_t>& x, bool saturate,
                                       Scratch scratch) {
@@ -15,6 +25,7 @@ __aicore__ inline void Int32ToFloat16(const Vec<int16_t>& y, const Vec<int32_t>&
   Clamp(finite, x, -kLastFinite, kLastFinite);
   if (!saturate) Sub(x, x, finite);
   Cast(As<half>(y), CastInPlace<float>(finite));
+  ClearNegativeZero<Float16>(y, Reuse<int16_t>(finite));
   if (!saturate) {
     const auto overflow = Reuse<int16_t>(finite);
     Cast(overflow, x);
@@ -91,15 +102,6 @@ __aicore__ inline Int64Terms SplitInt64(const Vec<int64_t>& x, Scratch scratch) 
   return {sum, middle, bottom, high};
 }
 
-// The 310P does not promise that 0 + 0 is +0. As an integer, -0 is the minimum.
-template <typename Format, typename Bits>
-__aicore__ inline void ClearNegativeZero(const Vec<Bits>& y, const Vec<Bits>& spare) {
-  Max(spare, y, -Format::kMagnitudeMask);
-  Sub(spare, y, spare);
-  Add(spare, spare, 1);
-  Mul(y, y, spare);
-}
-
 __aicore__ inline void Int64ToFloat32(const Vec<int32_t>& y, const Vec<int64_t>& x,
                                       Scratch scratch) {
   const Int64Terms terms = SplitInt64(x, scratch);
@@ -143,13 +145,9 @@ __aicore__ inline void IntegerToFloat32(const Vec<int32_t>& y, const Lanes<kSrc>
     Int64ToFloat32(y, x, scratch);
   } else if constexpr (kSrc == DType::kInt32) {
     Cast(As<float>(y), x);
-  } else if constexpr (kSrc == DType::kInt16) {
-    SignExtend(y, x, scratch);
-    CastInPlace<float>(y);
   } else {
-    const auto value = scratch.Take<half>();
-    BytesToHalf<kSrc>(value, x);
-    Cast(As<float>(y), value);
+    IntegerToInteger<kSrc, DType::kInt32>(y, x, false, scratch);
+    CastInPlace<float>(y);
   }
 }
 
