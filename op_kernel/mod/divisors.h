@@ -1,0 +1,77 @@
+// The two simple forms of the divisor. Like BroadcastDivisor, each hands a tile one divisor a lane
+// (Take), in a vector that may be overwritten until Release. T is an integer of the element's
+// width.
+#ifndef MS_CAST_V3_MOD_DIVISORS_H
+#define MS_CAST_V3_MOD_DIVISORS_H
+
+#include "../tile_streams.h"
+#include "../vector_shuffle.h"
+#include "instructions.h"
+#include "plan.h"
+
+namespace ms_cast_v3 {
+namespace mod {
+
+// Loaded once, and duplicated for each tile.
+template <typename T>
+class ScalarDivisor {
+ public:
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const ModTiling& tiling) {
+    AscendC::GlobalTensor<T> memory;
+    memory.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), 1);
+    FlushScalarCache(memory);
+    value_ = memory.GetValue(0);
+    pipe.InitBuffer(buffer_, tiling.tiles.tile_elements * sizeof(T));
+  }
+
+  __aicore__ inline void CopyIn(const Tile&) {}
+
+  __aicore__ inline Vec<T> Take(const Tile& tile, Scratch scratch) {
+    const Vec<T> divisors{buffer_.template Get<T>(), tile.lanes};
+    // Duplicate takes 16 and 32 bits only.
+    if constexpr (sizeof(T) == 1) {
+      Fill(As<int16_t>(divisors), static_cast<int16_t>(static_cast<uint8_t>(value_) * 0x0101));
+    } else if constexpr (sizeof(T) == 8) {
+      const Ints low = scratch.Take<int32_t>();
+      const Ints high = scratch.Take<int32_t>();
+      Fill(low, static_cast<int32_t>(value_));
+      Fill(high, static_cast<int32_t>(value_ >> 32));
+      Join(divisors, low, high, scratch.Take<int32_t>());
+    } else {
+      Fill(divisors, value_);
+    }
+    return divisors;
+  }
+
+  __aicore__ inline void Release(Vec<T>&) {}
+  __aicore__ inline void Finish() {}
+
+ private:
+  T value_;
+  AscendC::TBuf<AscendC::TPosition::VECCALC> buffer_;
+};
+
+// Streams beside the dividend.
+template <typename T>
+class SameShapeDivisor {
+ public:
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const ModTiling& tiling) {
+    stream_.Init(pipe, address, tiling.tiles.elements, tiling.tiles.tile_elements, kPadding);
+  }
+
+  __aicore__ inline void CopyIn(const Tile& tile) { stream_.CopyIn(tile); }
+  __aicore__ inline Vec<T> Take(const Tile& tile, Scratch) { return stream_.Take(tile); }
+  __aicore__ inline void Release(Vec<T>& divisors) { stream_.Release(divisors); }
+  __aicore__ inline void Finish() {}
+
+ private:
+  // Padding must not take a tile off its short path: about 1 as any float, and small as an int64.
+  static constexpr int16_t kPadding = sizeof(T) == 8 ? 0 : 0x3F80;
+
+  InputStream<T> stream_;
+};
+
+}  // namespace mod
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_MOD_DIVISORS_H
