@@ -28,19 +28,22 @@ def cast_entry(round_mode: str | None, saturate: bool) -> str:
     return f"aclnnCastV3_{round_mode or 'default'}{'_saturate' if saturate else ''}"
 
 
-def write_headers(folder: Path) -> list[Path]:
-    """Writes one header for each entry into `folder`, and returns their paths."""
-    operators = {
-        cast_entry(mode, saturate): OPERATORS["CastV3"]
+#: Every entry that Python calls, and its op type.
+ENTRIES = {
+    **{
+        cast_entry(mode, saturate): "CastV3"
         for mode in (None, *ROUND_MODES)
         for saturate in (False, True)
-    }
-    operators[MOD_ENTRY] = OPERATORS["ModV3"]
-    paths = []
-    for entry, operator in operators.items():
+    },
+    MOD_ENTRY: "ModV3",
+}
+
+
+def write_headers(folder: Path) -> None:
+    """Writes one header for each entry into `folder`."""
+    for entry, op_type in ENTRIES.items():
+        operator = OPERATORS[op_type]
         tensors = [f"const aclTensor* {name}" for name in operator["inputs"]]
         tensors += [f"aclTensor* {name}" for name in operator["outputs"]]
         path = folder / (re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", entry).lower() + ".h")
         path.write_text(_HEADER.format(entry=entry, tensors=", ".join(tensors)), encoding="utf-8")
-        paths.append(path)
-    return paths

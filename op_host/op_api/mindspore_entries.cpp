@@ -13,10 +13,12 @@
   __attribute__((visibility("default"))) result function parameters __asm__(symbol); \
   result function parameters
 
-// MindSpore asks <entry>InferShape for the output's shape, which is the first input's.
+// MindSpore asks <entry>InferShape for the output's shape, which is the first input's. A graph
+// asks before Python has checked the call, with null lists if no argument was a tensor.
 #define MS_CAST_V3_SHAPE_HOOK(id, entry)                                      \
   MS_CAST_V3_EXPORT(std::vector<int64_t>, id##InferShape, entry "InferShape", \
                     (int* ranks, int64_t** shapes, void*)) {                  \
+    if (ranks == nullptr || shapes == nullptr) return {};                     \
     return std::vector<int64_t>(shapes[0], shapes[0] + ranks[0]);             \
   }
 

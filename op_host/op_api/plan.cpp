@@ -41,17 +41,12 @@ Tensor* Allocated(Tensor* tensor) {
 
 op::DataType ToCann(DType type) { return static_cast<op::DataType>(type); }
 
-DType SignedOfSameWidth(DType type) {
+// The type under which CANN handles a tensor's bits for us: the signed integer of the same width.
+// On the 310P its strided copies lack bfloat16, and float instructions may change inf and NaN.
+DType Carrier(DType type) {
   const int bytes = InfoOf(type).bytes;
   if (bytes <= 2) return bytes == 1 ? DType::kInt8 : DType::kInt16;
   return bytes == 4 ? DType::kInt32 : DType::kInt64;
-}
-
-// The type under which CANN's strided copies move a tensor's bits. They lack bfloat16 on the 310P,
-// leave the AI Core for float64, and broadcast bool by way of two casts.
-DType Carrier(DType type) {
-  const bool awkward = type == DType::kBfloat16 || type == DType::kFloat64 || type == DType::kBool;
-  return awkward ? SignedOfSameWidth(type) : type;
 }
 
 }  // namespace
@@ -75,10 +70,9 @@ const aclTensor* Plan::Temporary(const aclTensor* like, DType type) {
 }
 
 const aclTensor* Plan::Constant(uint64_t bits, DType type) {
-  // Built as an integer and relabelled, so that no conversion of CANN's touches the value.
   const int64_t value = static_cast<int64_t>(bits);
   aclTensor* tensor = const_cast<aclTensor*>(
-      Allocated(executor_->ConvertToTensor(&value, 1, ToCann(SignedOfSameWidth(type)))));
+      Allocated(executor_->ConvertToTensor(&value, 1, ToCann(Carrier(type)))));
   tensor->SetDataType(ToCann(type));
   tensor->SetViewShape(op::Shape());
   tensor->SetOriginalShape(op::Shape());

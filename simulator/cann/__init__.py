@@ -1,0 +1,1 @@
+"""Stand-ins for CANN's libraries, so that MindSpore's Ascend target runs on the simulated chip."""
