@@ -120,21 +120,45 @@ __aicore__ inline void Float16ToNarrow(const Lanes<kDst>& y, const Vec<int16_t>&
     Int16ToBytes<kDst>(y, words, options.saturate, Scratch(wide));
 }
 
+// The 910B needs no taming, unless the mode asks what it does with subnormals.
+template <DType kSrc, typename Integer>
+__aicore__ inline void ConvertUntamed(const Vec<Integer>& y, const Lanes<kSrc>& x, Rounding mode,
+                                      Scratch scratch) {
+  if constexpr (kSrc == DType::kFloat32) {
+    Cast(y, As<float>(x), ChipMode(mode));
+  } else if constexpr (kSrc == DType::kFloat16 && sizeof(Integer) == 4) {
+    Cast(y, As<half>(x), ChipMode(mode));
+  } else {
+    auto value = Reuse<float>(y);
+    if constexpr (sizeof(Integer) == 8) value = scratch.Take<float>();
+    if constexpr (kSrc == DType::kFloat16) {
+      Cast(value, As<half>(x));
+    } else {
+      JoinAboveZero(value, x, scratch.Take<int16_t>());
+    }
+    Cast(y, value, ChipMode(mode));
+  }
+}
+
 template <DType kSrc, DType kDst>
 __aicore__ inline void FloatToInteger(const Lanes<kDst>& y, const Lanes<kSrc>& x,
                                       CastOptions options, Scratch scratch) {
   const Rounding mode = options.mode;
-  if constexpr (kDst == DType::kInt64) {
-    const auto room = scratch.Take<int32_t>();
-    TamedToInt64(y, TamedFloat32<kSrc>(x, room, mode, scratch), mode, scratch);
-  } else if constexpr (kDst == DType::kInt32) {
-    Cast(y, TamedFloat32<kSrc>(x, y, mode, scratch), ChipMode(mode));
-  } else if constexpr (kSrc == DType::kFloat16) {
-    Float16ToNarrow<kDst>(y, x, options, scratch);
-  } else {
+  const bool tame = !kHasWideConversions || TellsTinyFromZero(mode);
+  if constexpr (TypeTraits<kDst>::kBytes < 4) {
+    if constexpr (kSrc == DType::kFloat16) {
+      if (tame) return Float16ToNarrow<kDst>(y, x, options, scratch);
+    }
     const auto wide = scratch.Take<int32_t>();
     FloatToInteger<kSrc, DType::kInt32>(wide, x, options, scratch);
     IntegerToInteger<DType::kInt32, kDst>(y, wide, options.saturate, Scratch(x));
+  } else if (!tame) {
+    if constexpr (kHasWideConversions) ConvertUntamed<kSrc>(y, x, mode, scratch);
+  } else if constexpr (kDst == DType::kInt32) {
+    Cast(y, TamedFloat32<kSrc>(x, y, mode, scratch), ChipMode(mode));
+  } else {
+    const auto room = scratch.Take<int32_t>();
+    TamedToInt64(y, TamedFloat32<kSrc>(x, room, mode, scratch), mode, scratch);
   }
 }
 

@@ -8,6 +8,10 @@
 
 namespace ms_cast_v3 {
 
+// The 910B also converts to and from int64, and defines what NaN and infinity give as integers. Its
+// conversions between floats are no help: they depend on an overflow mode that the process sets.
+constexpr bool kHasWideConversions = __CCE_AICORE__ == 220;
+
 template <int kBytes>
 struct IntegerOfWidth;
 template <>

@@ -141,10 +141,12 @@ __aicore__ inline void Int64ToBfloat16(const Vec<int16_t>& y, const Vec<int64_t>
 template <DType kSrc>
 __aicore__ inline void IntegerToFloat32(const Vec<int32_t>& y, const Lanes<kSrc>& x,
                                         Scratch scratch) {
-  if constexpr (kSrc == DType::kInt64) {
+  if constexpr (kHasWideConversions && TypeTraits<kSrc>::kBytes >= 4) {
+    Cast(As<float>(y), x, AscendC::RoundMode::CAST_RINT);
+  } else if constexpr (kSrc == DType::kInt64) {
     Int64ToFloat32(y, x, scratch);
   } else if constexpr (kSrc == DType::kInt32) {
-    Cast(As<float>(y), x);
+    Cast(As<float>(y), x);  // The 310P has no named mode here, and rounds to nearest even.
   } else {
     IntegerToInteger<kSrc, DType::kInt32>(y, x, false, scratch);
     CastInPlace<float>(y);
@@ -156,7 +158,7 @@ __aicore__ inline void IntegerToFloat16(const Vec<int16_t>& y, const Lanes<kSrc>
                                         Scratch scratch) {
   if constexpr (kSrc == DType::kInt64) {
     const auto clamped = scratch.Take<int32_t>();
-    ClampToInt32(clamped, x, scratch);
+    IntegerToInteger<kSrc, DType::kInt32>(clamped, x, true, scratch);
     Int32ToFloat16(y, clamped, saturate, scratch);
   } else if constexpr (kSrc == DType::kInt32) {
     Int32ToFloat16(y, x, saturate, scratch);

@@ -99,13 +99,13 @@ __aicore__ inline void IntegerToInteger(const Lanes<kDst>& y, const Lanes<kSrc>&
     Int16ToBytes<kDst>(y, middle, saturate, Scratch(x));
   } else if (!saturate) {
     LowPart(y, x);
-  } else if constexpr (kFrom == 4) {
+  } else if constexpr (kFrom == 4 || (kTo == 4 && kHasWideConversions)) {
     Cast(y, x);
   } else if constexpr (kTo == 4) {
     ClampToInt32(y, x, scratch);
   } else {
     const auto middle = scratch.Take<int32_t>();
-    ClampToInt32(middle, x, scratch);
+    IntegerToInteger<kSrc, DType::kInt32>(middle, x, true, scratch);
     Cast(y, middle);
   }
 }
