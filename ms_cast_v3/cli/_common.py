@@ -1,11 +1,56 @@
-"""Argument types and output shared by install, doctor, verify and bench."""
+"""Argument types and JSON output shared by install, doctor, verify and bench."""
 
 from __future__ import annotations
 
 import argparse
+import ctypes
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from .. import __version__
+
+# Keys may be added without changing this number.
+_JSON_FORMAT = 1
 
 
 def positive_integer(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
     return int(text)
+
+
+def add_json_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="print one JSON object; the text goes to standard error",
+    )
+
+
+@contextmanager
+def report(as_json: bool) -> Iterator[dict[str, Any]]:
+    """A dict to fill. With `as_json` it is printed, and is all that reaches standard output."""
+    content: dict[str, Any] = {"format": _JSON_FORMAT, "version": __version__}
+    if not as_json:
+        yield content
+        return
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)  # CANN logs to the descriptor itself.
+    try:
+        with redirect_stdout(sys.stderr):
+            yield content
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(saved, 1)
+        os.close(saved)
+    print(json.dumps(content, indent=1))
+
+
+def first_line(error: BaseException) -> str:
+    """MindSpore's messages run on for a page of call stacks."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -8,6 +8,9 @@ import shlex
 import signal
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from .. import __version__
@@ -32,8 +35,8 @@ _MOST_DEFAULT_JOBS = 16
 # The options that each action has no use for.
 _UNUSED = {
     "package": ("prefix", "force"),
-    "from": ("jobs", "cann_fmod_names"),
-    "uninstall": ("cann", "soc", "jobs", "cann_fmod_names", "force"),
+    "from": ("jobs", "asc", "cann_fmod_names"),
+    "uninstall": ("cann", "soc", "jobs", "asc", "cann_fmod_names", "force"),
 }
 
 
@@ -66,6 +69,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "replaces CANN's own in every process that loads the package",
     )
     add(
+        "--asc",
+        action="store_true",
+        help="build through find_package(ASC) even if the toolkit has a project template",
+    )
+    add(
         "--force",
         action="store_true",
         help="rebuild a package that is up to date; with --from, accept another CANN release",
@@ -84,18 +92,29 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"--{action} does not take --{name.replace('_', '-')}", file=sys.stderr)
             return 2
     activation.withdraw()
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has its way.
-            signal.signal(number, signal.default_int_handler)
+    actions = {"package": _pack, "from": _install_file, "uninstall": _uninstall, None: _install}
     try:
-        {"package": _pack, "from": _install_file, "uninstall": _uninstall, None: _install}[action](
-            arguments
-        )
+        with _signals_as_interrupts():
+            actions[action](arguments)
     except (VendorError, OSError) as error:
         sys.stdout.flush()
         print(f"error: {error}", file=sys.stderr)
         return 1
     return 0
+
+
+@contextmanager
+def _signals_as_interrupts() -> Iterator[None]:
+    """So that `kill` too stops the compilers and clears up. Signals under nohup stay ignored."""
+    signals = (signal.SIGTERM, signal.SIGHUP)
+    taken = [number for number in signals if signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _path(text: str) -> Path:
@@ -109,7 +128,9 @@ def _install(arguments: argparse.Namespace) -> None:
     store.check_prefix(prefix)
     recipe = _recipe(arguments)
     print(f"Target:   {locations.package_in(prefix)}")
-    if not arguments.force and _is_up_to_date(locations.package_in(prefix), recipe):
+    if not (arguments.force or arguments.asc) and _is_up_to_date(
+        locations.package_in(prefix), recipe
+    ):
         print("The package there is up to date; --force rebuilds it.")
     elif arguments.dry_run:
         _show_plan(recipe)
@@ -192,7 +213,7 @@ def _soc(named: str | None, environment: dict[str, str]) -> str | None:
 
 
 def _recipe(arguments: argparse.Namespace) -> build.Recipe:
-    cann = toolkit.find(arguments.cann)
+    cann = replace(toolkit.find(arguments.cann), prefer_asc=arguments.asc)
     soc = _soc(arguments.soc, cann.environment)
     environment, problems = prerequisites.prepare(cann)
     if soc is None:
@@ -243,4 +264,4 @@ def _announce(prefix: Path) -> None:
         )
     else:
         print(f"Python finds {found or 'no package'} instead, until you run:\n    {activate}")
-    print("Check it with:\n    ms-cast-v3 verify")
+    print("Check it with:\n    ms-cast-v3 verify --device Ascend")

@@ -1,0 +1,70 @@
+"""The device that MindSpore runs on, and what verify and bench do alike around their cases."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from .. import _cpu, vendor
+from . import _cases
+from ._common import first_line, report
+
+
+@dataclass(frozen=True)
+class Device:
+    target: str
+    #: The chip, or the CPU kernel's variant.
+    name: str
+    simulated: bool
+    mindspore: str
+
+    def __str__(self) -> str:
+        return f"{self.target} ({self.name}{', simulated' if self.simulated else ''})"
+
+
+Job = Callable[[argparse.Namespace, Sequence[_cases.Case], Device, dict[str, Any]], int]
+
+
+def current(target: str | None = None) -> Device:
+    """Select `target`, or leave the choice to MindSpore."""
+    import mindspore as ms
+    from mindspore._c_expression import MSContext
+
+    from .._custom import device_target
+
+    if target and target != device_target():
+        try:
+            ms.set_device(target)
+        except (RuntimeError, ValueError) as error:
+            raise vendor.VendorError(
+                f"MindSpore cannot use the {target} target: {first_line(error)}",
+                "source CANN's set_env.sh; if that does not help, run: ms-cast-v3 doctor",
+            ) from None
+    if device_target() != "Ascend":
+        return Device(device_target(), _cpu.variant(), False, ms.__version__)
+    soc = MSContext.get_instance().get_ascend_soc_version()
+    return Device("Ascend", soc, "MS_CAST_V3_SIMULATED_SOC" in os.environ, ms.__version__)
+
+
+def run_job(job: Job, arguments: argparse.Namespace, cases: Sequence[_cases.Case]) -> int:
+    """Run `job` on the device. The status is 2 if it could not start, and otherwise its own."""
+    with report(arguments.json) as content:
+        try:
+            if not cases:
+                raise ValueError("No operator matches --only, --src and --dst together.")
+            device = current(arguments.device)
+            if device.target == "Ascend":
+                vendor.activate(device.name)
+        except (ImportError, RuntimeError, ValueError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            content.update(ok=False, error=str(error))
+            return 2
+        content["device"] = asdict(device)
+        print(f"Device: {device}, MindSpore {device.mindspore}", flush=True)
+        status = job(arguments, cases, device, content)
+        content["ok"] = status == 0
+        return status

@@ -1,0 +1,120 @@
+"""Times one case, and the MindSpore operators that a user would otherwise call for it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+import mindspore as ms
+import numpy as np
+from mindspore import mint, ops
+from mindspore.common.api import _pynative_executor
+
+from .._cast import cast_v3
+from .._custom import device_target
+from .._fmod import fmod, fmod_
+from .._formats import max_exponent
+from .._table import TYPES
+from .._tensors import MS_TYPES, to_tensor
+from ._cases import ROW_LENGTH, SCALAR_DIVISOR, Case, Cast, Fmod
+from ._comparison import numbers_as
+
+_Call = Callable[[], ms.Tensor]
+
+# Long enough to hide the cost of waiting for the device.
+_ROUND_SECONDS = 0.02
+_MOST_CALLS_A_ROUND = 50
+_TO_WHOLE = {"floor": ops.floor, "ceil": ops.ceil, "trunc": ops.trunc, "rint": ops.round}
+
+
+class Timer:
+    """With `once`, a round is a single call."""
+
+    def __init__(self, elements: int, rounds: int, once: bool) -> None:
+        self._elements, self._rounds, self._once = elements, rounds, once
+        self._inputs: dict[str, ms.Tensor] = {}
+
+    def measure(self, case: Case) -> tuple[float, float | None, str | None]:
+        """Our GB/s, and either the built-in's or why there is none: "refused" or "none"."""
+        ours, built_in, size = self._cast(case) if isinstance(case, Cast) else self._fmod(case)
+        our_rate = size / self._seconds(ours) / 1e9
+        if built_in is None:
+            return our_rate, None, "none"
+        try:
+            return our_rate, size / self._seconds(built_in) / 1e9, None
+        except (RuntimeError, TypeError, ValueError):
+            return our_rate, None, "refused"
+
+    def _cast(self, case: Cast) -> tuple[_Call, _Call | None, int]:
+        if case.src not in self._inputs:
+            self._inputs = {case.src: self._tensor(case.src, (self._elements,), 0, 100)}
+        x, dtype = self._inputs[case.src], MS_TYPES[case.dst]
+        size = self._elements * (TYPES[case.src].bytes + TYPES[case.dst].bytes)
+        return lambda: cast_v3(x, dtype, case.round_mode, case.saturate), _built_in(case, x), size
+
+    def _fmod(self, case: Fmod) -> tuple[_Call, _Call, int]:
+        shape: tuple[int, ...] = (self._elements,)
+        if case.form == "broadcast":
+            shape = (max(self._elements // ROW_LENGTH, 1), ROW_LENGTH)
+        x = self._tensor(case.dtype, shape, 0, 100)
+        other = SCALAR_DIVISOR
+        if case.form != "scalar":
+            other = self._tensor(case.dtype, shape[-1:], 1, 10)
+        size = x.nbytes * (3 if case.form in ("tensor", "in-place") else 2)
+        if case.form == "in-place":
+            return lambda: fmod_(x, other), lambda: x.copy_(mint.fmod(x, other)), size
+        return lambda: fmod(x, other), lambda: mint.fmod(x, other), size
+
+    @staticmethod
+    def _tensor(dtype: str, shape: tuple[int, ...], low: int, high: int) -> ms.Tensor:
+        numbers = np.random.default_rng(low).random(shape, np.float32) * (high - low) + low
+        return to_tensor(numbers_as(numbers, dtype), dtype, copy=False)
+
+    def _seconds(self, call: _Call) -> float:
+        _mean_seconds(call, 1)  # The first call compiles, and copies its inputs to the device.
+        calls = 1
+        if not self._once:
+            calls += min(int(_ROUND_SECONDS / _mean_seconds(call, 1)), _MOST_CALLS_A_ROUND)
+        return min(_mean_seconds(call, calls) for _ in range(self._rounds))
+
+
+def _mean_seconds(call: _Call, calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    if device_target() == "Ascend":
+        ms.runtime.synchronize()
+    else:
+        _pynative_executor.sync()
+    return (time.perf_counter() - start) / calls
+
+
+def _built_in(case: Cast, x: ms.Tensor) -> _Call | None:
+    """Round, clamp, then cast. None where no such chain does the same job."""
+    to_whole = _TO_WHOLE.get(case.round_mode or "") if TYPES[case.dst].is_integer else None
+    if case.src == case.dst or (case.round_mode and to_whole is None):
+        return None
+    limits = _shared_range(case.src, case.dst) if case.saturate else None
+
+    def call() -> ms.Tensor:
+        whole = to_whole(x) if to_whole else x
+        return ops.cast(ops.clamp(whole, *limits) if limits else whole, MS_TYPES[case.dst])
+
+    return call
+
+
+def _shared_range(src: str, dst: str) -> tuple[float, float] | None:
+    """The limits to clamp to, as numbers of the source's kind; None if bool is involved."""
+    if "bool" in (src, dst):
+        return None
+    lows, highs = zip(_range(src), _range(dst))
+    number = float if TYPES[src].is_float else int
+    return number(max(lows)), number(min(highs))
+
+
+def _range(dtype: str) -> tuple[int, int]:
+    row = TYPES[dtype]
+    if row.is_integer:
+        return -(2**row.digits) if row.kind == "signed" else 0, 2**row.digits - 1
+    largest = (2**row.digits - 1) << (max_exponent(dtype) + 1 - row.digits)
+    return -largest, largest

@@ -1,0 +1,1 @@
+stand_in_kernels(opc ${CMAKE_CURRENT_SOURCE_DIR})
