@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
@@ -11,8 +10,9 @@ import mindspore as ms
 from mindspore import ops
 from mindspore._c_expression import MSContext, ms_ctx_param
 from mindspore.common.dtype import TensorType
-from mindspore.ops.primitive import _pynative_executor, _run_op, jit_context
+from mindspore.ops.primitive import jit_context
 
+from . import _cpu, _eager
 from ._paths import CPU_LIBRARY
 from ._table import OPERATORS
 from ._tensors import TYPE_NAMES
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 Shape = Sequence[int]
 
 _CONTEXT = MSContext.get_instance()
-# MindSpore registers an operator, and on Ascend compiles a shim for it, without any lock.
-_CONSTRUCTION_LOCK = threading.Lock()
 
 
 def device_target() -> str:
@@ -43,7 +41,7 @@ def type_name(dtype: ms.Type, accepted: Sequence[str], subject: str) -> str:
     return name
 
 
-def _not_a_tensor(subject: str, given: str) -> TypeError:
+def not_a_tensor(subject: str, given: str) -> TypeError:
     return TypeError(f"{subject} must be a mindspore.Tensor, got {given}")
 
 
@@ -64,13 +62,14 @@ class Operator(ops.Custom):
             name, func = self._ascend_kernel()
             constructing = _ascend.constructing()
         elif target == "CPU":
-            name, func = cpu_entry, f"{_built_library()}:{cpu_entry}"
+            _cpu.library()  # Says why, if the library is missing or a setting is not valid.
+            name, func = cpu_entry, f"{CPU_LIBRARY}:{cpu_entry}"
         else:
             raise RuntimeError(
                 f"{op_type} runs on the CPU and on Ascend, not on {target}; "
                 'call mindspore.set_device("CPU") first'
             )
-        with _CONSTRUCTION_LOCK, constructing:
+        with _eager.LOCK, constructing:
             # Only a C++ shape function copes with dynamic shapes in graphs, hence no out_shape.
             # __infer__ below gives the type; out_dtype merely keeps MindSpore from asking C++.
             super().__init__(
@@ -87,7 +86,7 @@ class Operator(ops.Custom):
             self.custom_pyboost.add_prim_attr("variant", variant)
             self.custom_pyboost.__infer__ = self.__infer__
         else:
-            self._eager = _EagerTwin(self)
+            self._twin = _eager.EagerTwin(self, cpu_entry)
 
     def _ascend_kernel(self) -> Kernel:
         raise NotImplementedError
@@ -96,10 +95,18 @@ class Operator(ops.Custom):
         """The output's dtype. Raises TypeError or ValueError if the inputs are not accepted."""
         raise NotImplementedError
 
+    def shard(self, in_strategy: Any = None, out_strategy: Any = None) -> Operator:
+        """As `Primitive.shard`. The output is laid out as the first input unless told otherwise."""
+        if out_strategy is None and in_strategy:
+            out_strategy = in_strategy[:1]
+        super().shard(in_strategy, out_strategy)
+        return self
+
     def __infer__(self, *inputs: dict[str, Any]) -> dict[str, Any]:
         for name, each in zip(self._input_names, inputs):
             if not isinstance(each["dtype"], TensorType):
-                raise _not_a_tensor(name, str(each["dtype"]))
+                given = each["dtype"] if each["value"] is None else type(each["value"]).__name__
+                raise not_a_tensor(name, str(given))
         shapes = [each["shape"] for each in inputs]
         dtype = self.result_type([each["dtype"].element_type() for each in inputs], shapes)
         # A bare dtype would turn a 0-d result into a Python number.
@@ -108,42 +115,12 @@ class Operator(ops.Custom):
     def __call__(self, *inputs: ms.Tensor) -> ms.Tensor:
         for name, each in zip(self._input_names, inputs):
             if not isinstance(each, ms.Tensor):
-                raise _not_a_tensor(name, type(each).__name__)
-        # PyNative infers on another thread, and would raise at some later operation.
-        self.result_type([each.dtype for each in inputs], [each.shape for each in inputs])
+                raise not_a_tensor(name, type(each).__name__)
+        # On Ascend, PyNative infers on another thread and would raise at some later operation.
+        dtype = self.result_type([each.dtype for each in inputs], [each.shape for each in inputs])
         if self.is_ascend_c or jit_context():
             return super().__call__(*inputs)
-        return self._eager(*inputs)
-
-
-class _EagerTwin(ops.PrimitiveWithInfer):
-    """The same CPU operator for PyNative, which would reopen the library to infer each shape."""
-
-    def __init__(self, operator: Operator) -> None:
-        super().__init__(operator.name)
-        for key, value in operator.attrs.items():
-            if key != "cpp_infer_shape":
-                self.add_prim_attr(key, value)
-        self.__infer__ = operator.__infer__
-        self.bprop = operator.bprop
-        self.get_bprop = operator.get_bprop
-
-    def __call__(self, *inputs: ms.Tensor) -> ms.Tensor:
-        # Without this switch, which Cell.set_inputs also uses, MindSpore compiles a graph for each
-        # new shape and keeps it for ever.
-        _pynative_executor.set_cell_use_dynamic_shape_process(True)
-        try:
-            return _run_op(self, self.name, inputs)
-        finally:
-            _pynative_executor.set_cell_use_dynamic_shape_process(False)
-
-
-def _built_library() -> str:
-    if not CPU_LIBRARY.is_file():
-        raise RuntimeError(
-            f"{CPU_LIBRARY} has not been built; run `pip install -e .` in the checkout"
-        )
-    return str(CPU_LIBRARY)
+        return self._twin.run(inputs, dtype)
 
 
 def _registration(op_type: str, name: str, target: str) -> dict[str, Any]:

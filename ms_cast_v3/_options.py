@@ -14,6 +14,7 @@ _TYPE_BY_SPELLING = {
     spelling: row.name for row in TYPES.values() for spelling in (row.name, *row.aliases)
 }
 _TYPE_BY_NUMBER = {row.cann: row.name for row in TYPES.values()}
+_NUMPY_INTEGERS = {np.dtype(code).type for code in np.typecodes["AllInteger"]}
 _MODE_BY_SPELLING = {
     spelling.lower(): mode.name
     for mode in ROUND_MODES.values()
@@ -77,8 +78,11 @@ def resolve_saturate(saturate: object) -> bool:
 def _spelling(dtype: object, argument: str) -> str:
     if isinstance(dtype, str):
         return dtype
-    if isinstance(dtype, np.dtype) or (isinstance(dtype, type) and issubclass(dtype, np.generic)):
-        return dtype.name if isinstance(dtype, np.dtype) else dtype.__name__
+    if isinstance(dtype, np.dtype):
+        return dtype.name
+    if isinstance(dtype, type) and issubclass(dtype, np.generic):
+        # The integer classes go by C's names, such as longlong; only their dtypes give the width.
+        return np.dtype(dtype).name if dtype in _NUMPY_INTEGERS else dtype.__name__
     # Whoever holds a MindSpore dtype has imported MindSpore.
     mindspore = sys.modules.get("mindspore")
     if mindspore is not None and isinstance(dtype, mindspore.Type):

@@ -1,0 +1,86 @@
+"""Runs an `ops.Custom` in PyNative on the CPU: cheaply, from any thread, and after a fork."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+from mindspore import Tensor, Type, ops
+from mindspore.ops.primitive import _pynative_executor
+
+from . import _cpu
+from ._bits import bits_type
+from ._tensors import TYPE_NAMES, to_bits, to_tensor
+
+#: MindSpore registers a Custom, and runs it on the CPU, on the caller's thread and with no lock of
+#: its own: two threads that meet in its kernel cache fail with "kernel_mod is null".
+LOCK = threading.RLock()
+
+_forked = False
+
+
+def _after_fork_in_child() -> None:
+    global LOCK, _forked
+    LOCK, _forked = threading.RLock(), True
+
+
+os.register_at_fork(after_in_child=_after_fork_in_child)
+
+
+def records_gradients() -> bool:
+    """Whether PyNative is keeping operands for a backward pass."""
+    return bool(_pynative_executor.requires_grad())
+
+
+def avoids_worker_threads() -> bool:
+    """A plain fork loses MindSpore's worker threads, and any operator that needs them hangs."""
+    return _forked and not records_gradients()
+
+
+class EagerTwin(ops.PrimitiveWithInfer):
+    """The same operator without its C++ shape function, which PyNative reloads on every call."""
+
+    def __init__(self, operator: ops.Custom, entry: str) -> None:
+        super().__init__(operator.name)
+        for key, value in operator.attrs.items():
+            if key != "cpp_infer_shape":
+                self.add_prim_attr(key, value)
+        self.__infer__ = operator.__infer__
+        self.bprop = operator.bprop
+        self.get_bprop = operator.get_bprop
+        self._entry = entry
+
+    def run(self, inputs: Sequence[Tensor], result_type: Type) -> Tensor:
+        if avoids_worker_threads():
+            return _call_entry(self._entry, inputs, TYPE_NAMES[result_type])
+        with LOCK:
+            # Without this switch, which Cell.set_inputs also uses, MindSpore compiles a graph for
+            # each new shape and keeps it for ever.
+            _pynative_executor.set_cell_use_dynamic_shape_process(True)
+            try:
+                return _pynative_executor.run_op_async(self, self.name, inputs)
+            finally:
+                _pynative_executor.set_cell_use_dynamic_shape_process(False)
+
+
+def _call_entry(entry: str, inputs: Sequence[Tensor], dtype: str) -> Tensor:
+    """Call an "aot" entry as MindSpore would, but on this thread."""
+    arrays = [np.require(to_bits(each), requirements="C") for each in inputs]
+    arrays.append(np.empty(inputs[0].shape, bits_type(dtype)))
+    names = [*(TYPE_NAMES[each.dtype] for each in inputs), dtype]
+    shapes = [array.ctypes.shape for array in arrays]
+    status = getattr(_cpu.library(), entry)(
+        len(arrays),
+        (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays)),
+        (ctypes.c_int * len(arrays))(*(array.ndim for array in arrays)),
+        (ctypes.c_void_p * len(arrays))(*(ctypes.cast(shape, ctypes.c_void_p) for shape in shapes)),
+        (ctypes.c_char_p * len(arrays))(*(name.encode() for name in names)),
+        None,
+        None,
+    )
+    if status:
+        raise RuntimeError(f"{entry} failed; its reason is on standard error")
+    return to_tensor(arrays[-1], dtype, copy=False)

@@ -1,0 +1,198 @@
+"""The exact remainder, its in-place form, and their gradient.
+
+As in _cast.py, all but the `constexpr` functions and the classes must suit the graph compiler.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import mindspore as ms
+from mindspore import Tensor, mint, ops
+from mindspore.ops.operations._inner_ops import DynamicBroadcastGradientArgs
+
+from ._cast import in_type, is_float, zeros_like
+from ._custom import Operator, Shape, device_target, not_a_tensor, type_name
+from ._float64 import converted
+from ._in_place import preserved, store
+from ._promotion import check_in_place, promote, promote_with_scalar, scalar_divisor
+from ._scalar import python_number
+from ._table import MOD_TYPES
+from ._tensors import MS_TYPES, to_tensor
+
+if TYPE_CHECKING:
+    from ._ascend import Kernel
+
+MAX_RANK = 8
+
+_OPERAND_TYPES = ("bool", *MOD_TYPES)
+_UNKNOWN_SIZE, _UNKNOWN_RANK = -1, -2
+
+
+def fmod(x: Tensor, other: Tensor | float) -> Tensor:
+    """`x - other * trunc(x / other)`, evaluated exactly, as C's `fmod` and `%` do.
+
+    The result has the sign of `x`. A zero divisor gives NaN for floats and `x` for integers.
+
+    Args:
+        x: a Tensor or Parameter of rank 0 to 8: an integer type, a float type, or bool.
+        other: a real number, or a tensor that broadcasts to the shape of `x`.
+
+    Returns:
+        A new tensor with the shape of `x`. Two tensors promote by CANN's rule. A number takes the
+        type of `x`, except that a float with an integer tensor gives float32.
+
+    Raises:
+        TypeError: an operand is complex or of another unlisted type, or both are bool.
+        ValueError: `other` does not broadcast to `x`, or a rank is above 8.
+
+    Example:
+        >>> fmod(Tensor([2147483647, -7], mindspore.int32), 10)
+        Tensor(shape=[2], dtype=Int32, value= [ 7, -7])
+    """
+    return _remainder(x, other, False)
+
+
+def fmod_(x: Tensor, other: Tensor | float) -> Tensor:
+    """`fmod`, stored in `x`, which is returned. `x` may be a view, and `other` may overlap it.
+
+    Raises:
+        TypeError: as `fmod` does, and if `x` is an integer with a float divisor, or is bool.
+        ValueError: as `fmod` does.
+    """
+    return store(x, converted(_remainder(preserved(x), preserved(other), True), x.dtype))
+
+
+def _remainder(x: Tensor, other: Tensor | float, in_place: bool) -> Tensor:
+    if not isinstance(x, Tensor):
+        return _refuse_dividend(type(x))
+    if isinstance(other, Tensor):
+        dtype = _promoted_type(x.dtype, other.dtype, in_place)
+        return _primitive(False, in_place)(converted(x, dtype), converted(other, dtype))
+    if not ops.isconstant(other):
+        return _remainder_by_variable(x, other, in_place)
+    divisor = _divisor(x.dtype, other, in_place)
+    return _primitive(True, in_place)(converted(x, divisor.dtype), divisor)
+
+
+def _remainder_by_variable(x: Tensor, other: float, in_place: bool) -> Tensor:
+    """For a number that a graph learns only as it runs, such as the length of a dynamic axis."""
+    if isinstance(other, float):
+        dtype, carrier = _divisor(x.dtype, 1.0, in_place).dtype, ms.float64
+    else:
+        dtype, carrier = _divisor(x.dtype, 1, in_place).dtype, ms.int64
+    wide = dtype if is_float(dtype) else ms.int64
+    divisor = converted(ops.scalar_to_tensor(other, carrier), wide)
+    return converted(_primitive(True, in_place)(converted(x, wide), divisor), dtype)
+
+
+@ops.constexpr
+def _refuse_dividend(given: object) -> NoReturn:
+    raise not_a_tensor("x", getattr(given, "__name__", str(given)))
+
+
+@ops.constexpr
+def _promoted_type(x: ms.Type, other: ms.Type, in_place: bool) -> ms.Type:
+    name = type_name(x, _OPERAND_TYPES, "x")
+    promoted = promote(name, type_name(other, _OPERAND_TYPES, "other"))
+    if in_place:
+        check_in_place(name, promoted)
+    return MS_TYPES[promoted]
+
+
+@ops.constexpr
+def _divisor(x: ms.Type, other: object, in_place: bool) -> Tensor:
+    name, number = type_name(x, _OPERAND_TYPES, "x"), python_number(other)
+    if number is None:
+        raise TypeError(
+            f"other must be a mindspore.Tensor or a real number, got {type(other).__name__}"
+        )
+    promoted = promote_with_scalar(name, type(number))
+    if in_place:
+        check_in_place(name, promoted)
+    return _constant(device_target(), number, promoted)
+
+
+@lru_cache(maxsize=256)
+def _constant(target: str, number: float, dtype: str) -> Tensor:
+    return to_tensor(scalar_divisor(number, dtype), dtype)
+
+
+class _ModV3(Operator):
+    """The remainder of two tensors of one type."""
+
+    def __init__(self, constant_divisor: bool, in_place: bool) -> None:
+        bprop = _dividend_gradient if constant_divisor else _both_gradients
+        super().__init__("ModV3", "ModV3", variant=bprop.__name__, bprop=bprop)
+        self.init_attrs = {"constant_divisor": constant_divisor, "in_place": in_place}
+        if in_place:
+            # A graph then passes x by reference. Otherwise it may copy x first, with a CPU kernel
+            # that refuses bfloat16 and narrows float64 to float32.
+            self.add_prim_attr("side_effect_mem", True)
+
+    def result_type(self, dtypes: Sequence[ms.Type], shapes: Sequence[Shape]) -> ms.Type:
+        _check_shapes(*(tuple(shape) for shape in shapes))
+        return dtypes[0]
+
+    def _ascend_kernel(self) -> Kernel:
+        from . import _ascend
+
+        return _ascend.mod_kernel()
+
+
+def _check_shapes(x: Shape, other: Shape) -> None:
+    if max(len(x), len(other)) > MAX_RANK:
+        raise ValueError(f"fmod takes ranks up to {MAX_RANK}, got shapes {x} and {other}")
+    if x == other or _UNKNOWN_RANK in (*x, *other):
+        return
+    if len(other) > len(x) or any(
+        size not in (1, _UNKNOWN_SIZE, wanted) and wanted != _UNKNOWN_SIZE
+        for size, wanted in zip(reversed(other), reversed(x))
+    ):
+        raise ValueError(
+            f"other, of shape {other}, does not broadcast to the shape of x, {x}; "
+            "x is never expanded"
+        )
+
+
+@cache
+def _shared_primitive(target: str, constant_divisor: bool, in_place: bool) -> _ModV3:
+    return _ModV3(constant_divisor, in_place)
+
+
+@ops.constexpr
+def _primitive(constant_divisor: bool, in_place: bool) -> _ModV3:
+    return _shared_primitive(device_target(), constant_divisor, in_place)
+
+
+def _dividend_gradient(x: Tensor, other: Tensor, out: Tensor, dout: Tensor) -> tuple[Any, Any]:
+    if not is_float(x.dtype):
+        return zeros_like(x), None
+    return dout, None
+
+
+def _both_gradients(x: Tensor, other: Tensor, out: Tensor, dout: Tensor) -> tuple[Any, Any]:
+    if not is_float(x.dtype):
+        return zeros_like(x), zeros_like(other)
+    wide = ms.float64 if x.dtype == ms.float64 else ms.float32
+    # trunc(x / other) could round up to the next integer; this is the quotient that was used.
+    minus_quotient = mint.round((in_type(out, wide) - in_type(x, wide)) / in_type(other, wide))
+    terms = in_type(dout, wide) * ops.stop_gradient(minus_quotient)
+    return dout, in_type(_summed_to(terms, other.shape), other.dtype)
+
+
+def _summed_to(terms: Tensor, shape: Shape) -> Tensor:
+    if ops.is_sequence_value_unknown(terms.shape) or ops.is_sequence_value_unknown(shape):
+        axes = DynamicBroadcastGradientArgs()(terms.shape, shape)[1]
+        return ops.ReduceSum(skip_mode=True)(terms, axes).reshape(shape)
+    if terms.shape == shape:
+        return terms
+    return mint.sum(terms, _broadcast_axes(terms.ndim, shape)).reshape(shape)
+
+
+@ops.constexpr
+def _broadcast_axes(rank: int, shape: Shape) -> tuple[int, ...]:
+    padded = (*[1] * (rank - len(shape)), *shape)
+    return tuple(axis for axis, size in enumerate(padded) if size == 1)

@@ -1,0 +1,88 @@
+"""Stores a result in an existing tensor, which MindSpore's CPU target cannot do for views."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import Tensor, mint, ops
+from mindspore.ops.primitive import jit_context
+
+from ._custom import device_target
+from ._eager import avoids_worker_threads, records_gradients
+from ._tensors import to_bits
+
+
+class _IsEager(ops.PrimitiveWithInfer):
+    """Gives True when Python calls it, and the constant False in a graph."""
+
+    def __init__(self) -> None:
+        super().__init__("IsEager")
+        self.set_const_prim(True)
+        self.add_prim_attr("constexpr_prim", True)
+
+    def __infer__(self) -> dict[str, Any]:
+        return {"dtype": None, "shape": None, "value": False}
+
+    def __call__(self) -> bool:
+        return not jit_context()
+
+
+_is_eager = _IsEager()
+
+
+def preserved(operand: Any) -> Any:
+    """An operand that a later `store` cannot take from the backward pass. Graphs copy their own."""
+    if _is_eager() and records_gradients() and isinstance(operand, Tensor):
+        if device_target() != "CPU":
+            return mint.empty(operand.shape, dtype=operand.dtype).copy_(operand)
+        if operand.dtype != ms.bool_:
+            return operand * 1  # The CPU has no clone, and its copy_ cannot read every view.
+    return operand
+
+
+def store(x: Tensor, values: Tensor) -> Tensor:
+    """Overwrite `x` with `values`, of the same shape and type, and return it."""
+    if _is_eager():
+        _store_eagerly(x, values)
+    else:
+        x.copy_(values)
+    return x
+
+
+def _store_eagerly(x: Tensor, values: Tensor) -> None:
+    if x.size == 0:
+        return
+    if any(stride == 0 and size > 1 for size, stride in zip(x.shape, x.stride())):
+        raise ValueError(
+            f"x, of shape {x.shape} and strides {tuple(x.stride())}, is a broadcast view whose "
+            "elements share memory, so it cannot be changed in place"
+        )
+    if device_target() != "CPU" or (_fills_its_storage(x) and not avoids_worker_threads()):
+        x.copy_(values)
+    elif records_gradients():
+        raise ValueError(
+            "MindSpore's CPU target cannot differentiate a change made through a view; "
+            "use fmod instead of fmod_"
+        )
+    else:
+        # copy_ would change a temporary, and leave x and its base as they were.
+        _memory_of(x)[...] = to_bits(values)
+
+
+def _fills_its_storage(x: Tensor) -> bool:
+    if not x.is_contiguous() or x.storage_offset():
+        return False
+    try:
+        return bool(x.untyped_storage().nbytes() == x.nbytes)
+    except RuntimeError:  # MindSpore 2.7 cannot say, so copy_ is used only where it has to be.
+        return records_gradients()
+
+
+def _memory_of(x: Tensor) -> np.ndarray[Any, Any]:
+    strides = [stride * x.itemsize for stride in x.stride()]
+    extent = x.itemsize + sum((size - 1) * stride for size, stride in zip(x.shape, strides))
+    memory = (ctypes.c_char * extent).from_address(x.data_ptr())
+    return np.ndarray(x.shape, f"u{x.itemsize}", memoryview(memory), strides=strides)

@@ -1,0 +1,141 @@
+"""fmod_ changes the very tensor it is given, in every execution mode."""
+
+import mindspore as ms
+import numpy as np
+import pytest
+
+from ms_cast_v3 import fmod_
+from ms_cast_v3._custom import device_target
+from ms_cast_v3._table import MOD_TYPES
+from ms_cast_v3._tensors import to_tensor
+from tests.support import inputs, reference
+from tests.support.modes import run
+from tests.support.tensors import assert_tensor, tensor_of, values
+
+
+@pytest.mark.parametrize("dtype", MOD_TYPES)
+def test_the_caller_sees_the_change(mode, dtype):
+    x, other = inputs.fmod_operands(dtype, count=200)
+    tensor = to_tensor(x, dtype)
+    result = run(mode, fmod_, tensor, to_tensor(other, dtype))
+    for each in (result, tensor):
+        assert_tensor(each, reference.fmod(x, other, dtype), dtype, x, other)
+
+
+def test_it_returns_x_itself():
+    x = tensor_of([7], "int32")
+    assert fmod_(x, 4) is x
+
+
+def test_later_uses_see_the_change_and_earlier_ones_do_not(mode):
+    def around(x):
+        before = x + x
+        fmod_(x, 4)
+        return before, x + x
+
+    before, after = run(mode, around, tensor_of([5, 7], "float32"))
+    assert (values(before), values(after)) == ([10, 14], [2, 6])
+
+
+def test_a_parameter(mode):
+    weight = ms.Parameter(tensor_of([5, -7], "float32"), name="weight")
+
+    def update(other):
+        fmod_(weight, other)
+        return other
+
+    run(mode, update, tensor_of(4, "float32"))
+    assert values(weight) == [1, -3]
+
+
+def _first_row(x):
+    return x[0]
+
+
+def _row(x):
+    return x[1]
+
+
+def _stepped_columns(x):
+    return x[:, ::2]
+
+
+def _transposed(x):
+    return x.T
+
+
+@pytest.mark.parametrize("dtype", ["int32", "bfloat16"])
+@pytest.mark.parametrize("view", [_first_row, _row, _stepped_columns, _transposed])
+def test_a_view_writes_through_to_its_base(mode, view, dtype):
+    if mode != "pynative" and device_target() == "CPU":
+        pytest.skip("slices are copies in MindSpore's CPU graphs")
+
+    def update(x):
+        fmod_(view(x), 5)
+        return x
+
+    expected = np.arange(10, 22).reshape(3, 4)
+    x = tensor_of(expected, dtype)
+    view(expected)[...] %= 5
+    assert values(run(mode, update, x)) == expected.tolist()
+    assert values(x) == expected.tolist()
+
+
+def test_a_broadcast_view_is_refused():
+    with pytest.raises(ValueError, match=r"strides \(0, 1\).*share memory"):
+        fmod_(tensor_of([5, 6], "int32").broadcast_to((3, 2)), 4)
+
+
+@pytest.mark.parametrize("shape", [(), (0, 2)])
+def test_zero_dimensional_and_empty(mode, shape):
+    x = tensor_of(np.full(shape, 7), "int32")
+    run(mode, fmod_, x, 4)
+    assert_tensor(x, np.full(shape, 3, np.uint32), "int32")
+
+
+def test_other_may_be_x(mode):
+    def update(x):
+        return fmod_(x, x)
+
+    result = run(mode, update, tensor_of([3, -3, 0], "float32"))
+    assert_tensor(result, inputs.bits_of([0.0, -0.0, np.nan], "float32"), "float32")
+
+
+def test_other_may_overlap_x(mode):
+    def update(x):
+        return fmod_(x, x[0])
+
+    assert values(run(mode, update, tensor_of([[3, 4], [7, 9]], "int32"))) == [[0, 0], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "other_type"),
+    [
+        ("int8", "int64"),
+        ("uint8", "int8"),
+        ("float16", "float32"),
+        ("bfloat16", "int32"),
+        ("float32", "float64"),
+        ("float16", "float64"),
+    ],
+)
+def test_a_wider_result_is_cast_back(mode, dtype, other_type):
+    wide = {"int8": "int16", "int32": "bfloat16"}.get(other_type, other_type)
+    x, other = inputs.draws(dtype, 0, 500), inputs.draws(other_type, 1, 500)
+    remainder = reference.fmod(
+        reference.cast(x, dtype, wide), reference.cast(other, other_type, wide), wide
+    )
+    result = run(mode, fmod_, to_tensor(x, dtype), to_tensor(other, other_type))
+    assert_tensor(result, reference.cast(remainder, wide, dtype), dtype, x, other)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "other", "promoted"),
+    [("int32", 2.5, "float32"), ("int8", tensor_of(2, "float16"), "float16"), ("bool", 2, "int64")],
+    ids=["float", "float tensor", "bool"],
+)
+def test_a_result_of_a_higher_kind_is_refused_and_x_is_kept(mode, dtype, other, promoted):
+    x = tensor_of([1], dtype)
+    with pytest.raises(TypeError, match=f"cannot store a {promoted} result in x, which is {dtype}"):
+        run(mode, fmod_, x, other)
+    assert values(x) == [1]
