@@ -1,5 +1,6 @@
-// Double-buffered queues between a tensor in global memory and the unified buffer. They touch no
-// byte outside the tile, whatever its length and address. T is an integer of the element's width.
+// Copies between a tensor in global memory and the unified buffer, and double-buffered queues over
+// them. They touch no byte outside the tile, whatever its length and address. T is an integer of
+// the element's width.
 #ifndef MS_CAST_V3_TILE_STREAMS_H
 #define MS_CAST_V3_TILE_STREAMS_H
 
@@ -15,18 +16,15 @@ __aicore__ inline void FlushScalarCache(const AscendC::GlobalTensor<T>& memory) 
 }
 
 template <typename T>
-class InputStream {
+class TileReader {
  public:
-  // Padding lanes are filled with the 16-bit pattern `padding`.
-  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, uint64_t elements,
-                              uint32_t tile_elements, int16_t padding = 0) {
+  // Padding lanes are filled, by the vector unit, with the 16-bit pattern `padding`.
+  __aicore__ inline void Init(GM_ADDR address, uint64_t elements, int16_t padding = 0) {
     memory_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), elements);
-    pipe.InitBuffer(queue_, kQueueBuffers, tile_elements * sizeof(T));
     padding_ = padding;
   }
 
-  __aicore__ inline void CopyIn(const Tile& tile) {
-    AscendC::LocalTensor<T> buffer = queue_.template AllocTensor<T>();
+  __aicore__ inline void Read(AscendC::LocalTensor<T> buffer, const Tile& tile) {
     if (tile.whole == tile.count || tile.window != 0) {
       AscendC::DataCopy(buffer, memory_[tile.first], tile.whole);
       if (tile.window != 0) {
@@ -37,15 +35,7 @@ class InputStream {
     } else {
       CopyInRagged(buffer, tile);
     }
-    queue_.EnQue(buffer);
   }
-
-  // The oldest tile copied in, which the caller may overwrite until it calls Release.
-  __aicore__ inline Vec<T> Take(const Tile& tile) {
-    return {queue_.template DeQue<T>(), tile.lanes};
-  }
-
-  __aicore__ inline void Release(Vec<T>& x) { queue_.FreeTensor(x.tensor); }
 
  private:
   __aicore__ inline void Pad(const AscendC::LocalTensor<T>& buffer, uint32_t from, uint32_t to) {
@@ -73,29 +63,18 @@ class InputStream {
 #endif
 
   AscendC::GlobalTensor<T> memory_;
-  AscendC::TQue<AscendC::TPosition::VECIN, kQueueBuffers> queue_;
   int16_t padding_;
 };
 
 template <typename T>
-class OutputStream {
+class TileWriter {
  public:
-  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, uint64_t elements,
-                              uint32_t tile_elements) {
+  __aicore__ inline void Init(GM_ADDR address, uint64_t elements) {
     memory_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), elements);
-    pipe.InitBuffer(queue_, kQueueBuffers, tile_elements * sizeof(T));
     address_ = reinterpret_cast<uint64_t>(address);
   }
 
-  // A buffer for a tile's results, to be handed to Submit.
-  __aicore__ inline Vec<T> Reserve(const Tile& tile) {
-    return {queue_.template AllocTensor<T>(), tile.lanes};
-  }
-
-  __aicore__ inline void Submit(const Vec<T>& y) { queue_.EnQue(y.tensor); }
-
-  __aicore__ inline void CopyOut(const Tile& tile) {
-    AscendC::LocalTensor<T> buffer = queue_.template DeQue<T>();
+  __aicore__ inline void Write(const AscendC::LocalTensor<T>& buffer, const Tile& tile) {
     // Two copies in flight must not write to one block.
     if ((address_ + tile.first * sizeof(T)) % kBlockBytes != 0) AscendC::PipeBarrier<PIPE_MTE3>();
     if (tile.whole == tile.count || tile.window != 0) {
@@ -108,7 +87,6 @@ class OutputStream {
     } else {
       CopyOutRagged(buffer, tile);
     }
-    queue_.FreeTensor(buffer);
   }
 
  private:
@@ -128,8 +106,61 @@ class OutputStream {
 #endif
 
   AscendC::GlobalTensor<T> memory_;
-  AscendC::TQue<AscendC::TPosition::VECOUT, 1> queue_;
   uint64_t address_;
+};
+
+template <typename T>
+class InputStream {
+ public:
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, uint64_t elements,
+                              uint32_t tile_elements) {
+    reader_.Init(address, elements);
+    pipe.InitBuffer(queue_, kQueueBuffers, tile_elements * sizeof(T));
+  }
+
+  __aicore__ inline void CopyIn(const Tile& tile) {
+    AscendC::LocalTensor<T> buffer = queue_.template AllocTensor<T>();
+    reader_.Read(buffer, tile);
+    queue_.EnQue(buffer);
+  }
+
+  // The oldest tile copied in, which the caller may overwrite until it calls Release.
+  __aicore__ inline Vec<T> Take(const Tile& tile) {
+    return {queue_.template DeQue<T>(), tile.lanes};
+  }
+
+  __aicore__ inline void Release(Vec<T>& x) { queue_.FreeTensor(x.tensor); }
+
+ private:
+  TileReader<T> reader_;
+  AscendC::TQue<AscendC::TPosition::VECIN, kQueueBuffers> queue_;
+};
+
+template <typename T>
+class OutputStream {
+ public:
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, uint64_t elements,
+                              uint32_t tile_elements) {
+    writer_.Init(address, elements);
+    pipe.InitBuffer(queue_, kQueueBuffers, tile_elements * sizeof(T));
+  }
+
+  // A buffer for a tile's results, to be handed to Submit.
+  __aicore__ inline Vec<T> Reserve(const Tile& tile) {
+    return {queue_.template AllocTensor<T>(), tile.lanes};
+  }
+
+  __aicore__ inline void Submit(const Vec<T>& y) { queue_.EnQue(y.tensor); }
+
+  __aicore__ inline void CopyOut(const Tile& tile) {
+    AscendC::LocalTensor<T> buffer = queue_.template DeQue<T>();
+    writer_.Write(buffer, tile);
+    queue_.FreeTensor(buffer);
+  }
+
+ private:
+  TileWriter<T> writer_;
+  AscendC::TQue<AscendC::TPosition::VECOUT, 1> queue_;
 };
 
 }  // namespace ms_cast_v3
