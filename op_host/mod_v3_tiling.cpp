@@ -76,7 +76,8 @@ ge::graphStatus PlanBroadcast(gert::TilingContext* context, Workload work, ModTi
   PlanStaging(tiling->tiles.tile_elements, work.input_bytes, layout);
   const uint32_t buffers = layout->elements <= layout->staging_elements ? 1 : kQueueBuffers;
   const uint32_t widened_bytes = work.input_bytes == 1 ? 2 : 0;  // Bytes are gathered as half.
-  work.fixed_buffer_bytes = layout->staging_elements * (buffers * work.input_bytes + widened_bytes);
+  work.fixed_buffer_bytes +=
+      layout->staging_elements * (buffers * work.input_bytes + widened_bytes);
   return PlanTiles(kOp, context, work, &tiling->tiles);
 }
 
@@ -110,13 +111,14 @@ ge::graphStatus TileModV3(gert::TilingContext* context) {
     return RefuseTiling(kOp, "x2 must broadcast to the shape of x1");
   }
 
-  // Only a divisor of the same shape is queued like x1 and y; the others fill a single vector.
+  // The result replaces x1. Only a divisor of the same shape is double-buffered beside it.
   const bool same_shape = elements == 0 || divisor.GetShapeSize() == elements;
-  const uint32_t vectors = 2 * kQueueBuffers + (same_shape ? kQueueBuffers : 1);
+  const uint32_t vectors = kQueueBuffers + (same_shape ? kQueueBuffers : 1);
   Workload work = {};
   work.elements = static_cast<uint64_t>(elements);
   work.input_bytes = work.output_bytes = static_cast<uint32_t>(FindType(type)->bytes);
   work.buffer_bytes_per_lane = vectors * work.input_bytes + ScratchBytes(type);
+  work.fixed_buffer_bytes = kMaskBytes;
   work.least_elements_per_core = kLeastElementsPerCore;
 
   *tiling = ModTiling();

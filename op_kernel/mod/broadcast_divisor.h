@@ -9,6 +9,7 @@
 #include "../vector_shuffle.h"
 #include "instructions.h"
 #include "plan.h"
+#include "slots.h"
 
 namespace ms_cast_v3 {
 namespace mod {
@@ -46,8 +47,7 @@ class BroadcastDivisor {
       }
     }
     memory_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), layout_->elements);
-    pipe.InitBuffer(queue_, IsResident() ? 1 : kQueueBuffers,
-                    layout_->staging_elements * sizeof(T));
+    staging_.Init(pipe, layout_->staging_elements, IsResident() ? 1 : kQueueBuffers);
     pipe.InitBuffer(dealt_, tile_elements_ * sizeof(T));
     pipe.InitBuffer(lane_numbers_, tile_elements_ * sizeof(float));
     if constexpr (sizeof(T) == 1) {
@@ -57,34 +57,24 @@ class BroadcastDivisor {
     if (IsResident()) StageWholeDivisor();
   }
 
-  __aicore__ inline void CopyIn(const Tile& tile) {
+  __aicore__ inline void CopyIn(const Tile& tile, uint32_t slot) {
     if (IsResident()) return;
     const Footprint footprint = FootprintOf(tile);
-    AscendC::LocalTensor<T> buffer = queue_.template AllocTensor<T>();
-    uint32_t slot = 0;
+    uint32_t staged = 0;
     for (uint32_t i = 0; i < footprint.run_count; ++i) {
       const Run& run = footprint.runs[i];
-      AscendC::DataCopy(buffer[slot], memory_[CopyStart(run)], CopyLength(run));
-      slot += CopyLength(run);
+      AscendC::DataCopy(staging_[slot][staged], memory_[CopyStart(run)], CopyLength(run));
+      staged += CopyLength(run);
     }
-    queue_.EnQue(buffer);
   }
 
-  __aicore__ inline Vec<T> Take(const Tile& tile, Scratch scratch) {
+  __aicore__ inline Vec<T> Take(const Tile& tile, uint32_t slot, Scratch scratch) {
     const Footprint footprint = FootprintOf(tile);
     const Ints offsets = scratch.Take<int32_t>();
     ComputeOffsets(offsets, tile, footprint, scratch);
-    if (!IsResident()) staged_ = queue_.template DeQue<T>();
     const Vec<T> divisors{dealt_.template Get<T>(), tile.lanes};
-    Deal(divisors, Vec<T>{staged_, footprint.staged}, offsets, scratch);
-    if (!IsResident()) queue_.FreeTensor(staged_);
+    Deal(divisors, Vec<T>{staging_[IsResident() ? 0 : slot], footprint.staged}, offsets, scratch);
     return divisors;
-  }
-
-  __aicore__ inline void Release(Vec<T>&) {}
-
-  __aicore__ inline void Finish() {
-    if (IsResident()) queue_.FreeTensor(staged_);
   }
 
  private:
@@ -111,15 +101,14 @@ class BroadcastDivisor {
   __aicore__ inline void StageWholeDivisor() {
     const auto count = static_cast<uint32_t>(layout_->elements);
     const uint32_t whole = count - count % kBlockElements;
-    AscendC::LocalTensor<T> buffer = queue_.template AllocTensor<T>();
-    if (whole != 0) AscendC::DataCopy(buffer, memory_, whole);
-    queue_.EnQue(buffer);
-    staged_ = queue_.template DeQue<T>();
+    AscendC::LocalTensor<T> buffer = staging_[0];
+    if (whole != 0)
+      AscendC::DataCopy(buffer, memory_, whole);  // The first tile waits for this too.
     if (whole == count) return;
-    Fill(As<int16_t>(Vec<T>{staged_[whole], kBlockElements}), 0);
+    Fill(As<int16_t>(Vec<T>{buffer[whole], kBlockElements}), 0);
     Synchronize<AscendC::HardEvent::V_S>();
     FlushScalarCache(memory_);
-    for (uint32_t i = whole; i < count; ++i) staged_.SetValue(i, memory_.GetValue(i));
+    for (uint32_t i = whole; i < count; ++i) buffer.SetValue(i, memory_.GetValue(i));
     Synchronize<AscendC::HardEvent::S_V>();
   }
 
@@ -259,8 +248,7 @@ class BroadcastDivisor {
   uint32_t row_elements_;
   uint32_t divisors_per_row_;
   AscendC::GlobalTensor<T> memory_;
-  AscendC::TQue<AscendC::TPosition::VECIN, kQueueBuffers> queue_;
-  AscendC::LocalTensor<T> staged_;
+  Slots<T> staging_;
   AscendC::TBuf<AscendC::TPosition::VECCALC> dealt_;
   AscendC::TBuf<AscendC::TPosition::VECCALC> lane_numbers_;
   AscendC::TBuf<AscendC::TPosition::VECCALC> widened_;

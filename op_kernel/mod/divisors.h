@@ -1,6 +1,5 @@
 // The two simple forms of the divisor. Like BroadcastDivisor, each hands a tile one divisor a lane
-// (Take), in a vector that may be overwritten until Release. T is an integer of the element's
-// width.
+// (Take), in a vector that may be overwritten. T is an integer of the element's width.
 #ifndef MS_CAST_V3_MOD_DIVISORS_H
 #define MS_CAST_V3_MOD_DIVISORS_H
 
@@ -8,6 +7,7 @@
 #include "../vector_shuffle.h"
 #include "instructions.h"
 #include "plan.h"
+#include "slots.h"
 
 namespace ms_cast_v3 {
 namespace mod {
@@ -24,9 +24,9 @@ class ScalarDivisor {
     pipe.InitBuffer(buffer_, tiling.tiles.tile_elements * sizeof(T));
   }
 
-  __aicore__ inline void CopyIn(const Tile&) {}
+  __aicore__ inline void CopyIn(const Tile&, uint32_t) {}
 
-  __aicore__ inline Vec<T> Take(const Tile& tile, Scratch scratch) {
+  __aicore__ inline Vec<T> Take(const Tile& tile, uint32_t, Scratch scratch) {
     const Vec<T> divisors{buffer_.template Get<T>(), tile.lanes};
     // Duplicate takes 16 and 32 bits only.
     if constexpr (sizeof(T) == 1) {
@@ -43,9 +43,6 @@ class ScalarDivisor {
     return divisors;
   }
 
-  __aicore__ inline void Release(Vec<T>&) {}
-  __aicore__ inline void Finish() {}
-
  private:
   T value_;
   AscendC::TBuf<AscendC::TPosition::VECCALC> buffer_;
@@ -56,19 +53,24 @@ template <typename T>
 class SameShapeDivisor {
  public:
   __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const ModTiling& tiling) {
-    stream_.Init(pipe, address, tiling.tiles.elements, tiling.tiles.tile_elements, kPadding);
+    reader_.Init(address, tiling.tiles.elements, kPadding);
+    slots_.Init(pipe, tiling.tiles.tile_elements);
   }
 
-  __aicore__ inline void CopyIn(const Tile& tile) { stream_.CopyIn(tile); }
-  __aicore__ inline Vec<T> Take(const Tile& tile, Scratch) { return stream_.Take(tile); }
-  __aicore__ inline void Release(Vec<T>& divisors) { stream_.Release(divisors); }
-  __aicore__ inline void Finish() {}
+  __aicore__ inline void CopyIn(const Tile& tile, uint32_t slot) {
+    reader_.Read(slots_[slot], tile);
+  }
+
+  __aicore__ inline Vec<T> Take(const Tile& tile, uint32_t slot, Scratch) {
+    return {slots_[slot], tile.lanes};
+  }
 
  private:
   // Padding must not take a tile off its short path: about 1 as any float, and small as an int64.
   static constexpr int16_t kPadding = sizeof(T) == 8 ? 0 : 0x3F80;
 
-  InputStream<T> stream_;
+  TileReader<T> reader_;
+  Slots<T> slots_;
 };
 
 }  // namespace mod

@@ -6,35 +6,54 @@
 #ifndef MS_CAST_V3_MOD_FLOAT_REMAINDER_H
 #define MS_CAST_V3_MOD_FLOAT_REMAINDER_H
 
-#include "../convert/formats.h"
 #include "instructions.h"
 
 namespace ms_cast_v3 {
 namespace mod {
 
-// y = fmod(x, divisor), for divisors of at most kDigits significant bits. Overwrites x and divisor.
+// The 910B's float32 arithmetic is IEEE 754. On the 310P a computed zero may have either sign.
+constexpr bool kCancelsToPlusZero = __CCE_AICORE__ == 220;
+
+// Quotient and divisor are multiplied in pieces of this many bits, so that products are exact.
+constexpr int kPieceBits = 12;
+
+// The masks that every tile needs, filled once.
+struct FloatMasks {
+  __aicore__ inline void Init(const AscendC::LocalTensor<uint8_t>& space) {
+    Scratch repeats(space, kRepeatBytes / sizeof(int32_t));
+    magnitude = repeats.Take<int32_t>();
+    head = repeats.Take<int32_t>();
+    Fill(magnitude, Float32::kMagnitudeMask);
+    Fill(head, -(1 << kPieceBits));
+  }
+
+  Ints magnitude;
+  Ints head;  // Keeps the first piece of a significand.
+};
+
+// x = fmod(x, divisor), for divisors of at most kDigits significant bits. Overwrites the divisor.
 template <int kDigits>
 class FloatRemainder {
  public:
-  __aicore__ inline FloatRemainder(const Ints& y, const Ints& x, const Ints& divisor,
+  __aicore__ inline FloatRemainder(const Ints& x, const Ints& divisor, const FloatMasks& masks,
                                    Scratch scratch)
-      : y_(y),
+      : masks_(masks),
         x_(x),
         divisor_(divisor),
+        remainder_(scratch.Take<int32_t>()),
         magnitude_(scratch.Take<int32_t>()),
         head_(scratch.Take<int32_t>()),
         reciprocal_(scratch.Take<int32_t>()),
         spare_(scratch.Take<int32_t>()) {}
 
   __aicore__ inline void Compute() {
-    Fill(spare_, Float32::kMagnitudeMask);
-    And(magnitude_, x_, spare_);
-    And(divisor_, divisor_, spare_);
+    AndRepeated(magnitude_, x_, masks_.magnitude);
+    AndRepeated(divisor_, divisor_, masks_.magnitude);
     Sub(x_, x_, magnitude_);  // Leaves the sign.
     // A smaller dividend is its own remainder. Half the divisor stands in for it, which keeps zeros
     // and subnormals out of the arithmetic and the quotient from underflowing.
-    Add(y_, divisor_, -kBinade);
-    Max(y_, y_, magnitude_);
+    Add(remainder_, divisor_, -kBinade);
+    Max(remainder_, remainder_, magnitude_);
     if (IsCommonTile()) {
       ShortPath();
     } else {
@@ -46,30 +65,29 @@ class FloatRemainder {
   static constexpr int32_t kBinade = Float32::kBinade;
   static constexpr int32_t kOne = kPowerOfTwo<Float32, 0>;
   static constexpr int32_t kExponentMask = Float32::kInfinity;
+  static constexpr float kSmallestNormal = 0x1p-126f;  // Its bits are kBinade.
   // A significand counts units of 2^(exponent field - 150).
   static constexpr int32_t kUnitBias = 150 * kBinade;
 
-  // Quotient and divisor are multiplied in pieces of this many bits, so that products are exact.
-  static constexpr int kPieceBits = 12;
   static constexpr bool kSplitsDivisor = kDigits > kPieceBits;
   static constexpr int32_t kRoundBinades = 2 * kPieceBits * kBinade;
 
-  // Whether all quotients are at most 2^23 and all operands between 2^-101 and 2^101, where no step
+  // Whether all quotients are below 2^23 and all operands between 2^-101 and 2^101, where no step
   // can overflow or underflow. Moving the operands apart near those limits makes this one test.
   __aicore__ inline bool IsCommonTile() {
     constexpr int32_t kWidestGap = kRoundBinades - kBinade;
-    Max(spare_, y_, kPowerOfTwo<Float32, -101> + kWidestGap);
+    Max(spare_, remainder_, kPowerOfTwo<Float32, -101> + kWidestGap);
     Min(head_, divisor_, kPowerOfTwo<Float32, 100> - kWidestGap);
     Sub(spare_, spare_, head_);
-    return Largest(spare_, spare_) <= static_cast<float>(kWidestGap);
+    return !AnyAtLeast(CastInPlace<float>(spare_), static_cast<float>(kWidestGap), head_);
   }
 
   __aicore__ inline void ShortPath() {
     PrepareDivisor();
     ReduceOneRound();
     MakeNonNegative();
-    Min(y_, y_, magnitude_);  // Brings back the dividends that had a stand-in.
-    Or(y_, y_, x_);
+    Min(remainder_, remainder_, magnitude_);  // Brings back the dividends that had a stand-in.
+    Or(x_, x_, remainder_);
   }
 
   // Any operands: with x = X * 2^(unit + gap) and divisor = D * 2^unit for integers X and D, the
@@ -83,8 +101,7 @@ class FloatRemainder {
     Min(spare_, spare_, gap);
     PrepareDivisor();
     ShiftAndReduce(gap, spare_);
-    const auto widest_gap = static_cast<int32_t>(Largest(gap, spare_));
-    for (int32_t left = widest_gap; left > 0; left -= kRoundBinades) {
+    while (AnyAtLeast(As<float>(gap), kSmallestNormal, spare_)) {
       Min(spare_, gap, kRoundBinades);
       ShiftAndReduce(gap, spare_);
     }
@@ -93,25 +110,25 @@ class FloatRemainder {
     Extract(head_, x_, kExponentMask);
     ScaleByUnit(head_);
     Extract(spare_, x_, ~Float32::kMagnitudeMask);
-    Or(y_, y_, spare_);
+    Or(remainder_, remainder_, spare_);
     Extract(spare_, x_, 1);
     Mul(spare_, spare_, Float32::kQuietNan);
-    Or(y_, y_, spare_);
+    Or(x_, remainder_, spare_);
   }
 
-  // Leaves X in y_ and D in divisor_, as floats, and returns the gap in binades. Beside its sign,
-  // x_ takes the exponent field of the unit and, in bit 0, whether the result is NaN.
+  // Leaves X in remainder_ and D in divisor_, as floats, and returns the gap in binades. Beside its
+  // sign, x_ takes the exponent field of the unit and, in bit 0, whether the result is NaN.
   __aicore__ inline Ints SeparateExponents() {
     const Ints& is_number = reciprocal_;
     Add(spare_, divisor_, -1);  // An infinite divisor is in order; zero wraps to a NaN.
-    Extract(is_number, spare_, Float32::kMagnitudeMask);
+    AndRepeated(is_number, spare_, masks_.magnitude);
     Max(is_number, is_number, magnitude_);
     Add(is_number, is_number, -Float32::kInfinity);
     SignMask(is_number, is_number);
 
     const Ints& exponent = head_;
     Max(divisor_, divisor_, 1);
-    SplitFloat(y_, exponent, magnitude_);
+    SplitFloat(remainder_, exponent, magnitude_);
     SplitFloat(divisor_, spare_, divisor_);
 
     // Under a larger exponent, an infinite divisor's too, X / 2 is below D and so comes through.
@@ -136,28 +153,28 @@ class FloatRemainder {
     CastInPlace<float>(significand);
   }
 
-  // Moves `shift` binades from the gap into y_, and reduces it again. Overwrites `shift`.
+  // Moves `shift` binades from the gap into remainder_, and reduces it again. Overwrites `shift`.
   __aicore__ inline void ShiftAndReduce(const Ints& gap, const Ints& shift) {
     Sub(gap, gap, shift);
     Add(shift, shift, kOne);
-    Mul(As<float>(y_), As<float>(y_), As<float>(shift));
+    Mul(As<float>(remainder_), As<float>(remainder_), As<float>(shift));
     ReduceOneRound();
   }
 
-  // Multiplies the float in y_ by the unit whose exponent field is given, in integer arithmetic
-  // because the result may be subnormal. Overwrites `exponent`.
+  // Multiplies the float in remainder_ by the unit whose exponent field is given, in integer
+  // arithmetic because the result may be subnormal. Overwrites `exponent`.
   __aicore__ inline void ScaleByUnit(const Ints& exponent) {
     const Ints& above_subnormal = exponent;
     Add(above_subnormal, exponent, -kUnitBias - kBinade);
-    Add(above_subnormal, above_subnormal, y_);
+    Add(above_subnormal, above_subnormal, remainder_);
     // A subnormal's bits count units of 2^-149. The count stops at the smallest normal value.
     Min(spare_, above_subnormal, 0);
     Add(spare_, spare_, kUnitBias);
     CastInPlace<int32_t>(As<float>(spare_), AscendC::RoundMode::CAST_TRUNC);
     Max(above_subnormal, above_subnormal, 0);
     Add(spare_, spare_, above_subnormal);
-    Min(y_, y_, 1);  // Zero stays zero.
-    Mul(y_, y_, spare_);
+    Min(remainder_, remainder_, 1);  // Zero stays zero.
+    Mul(remainder_, remainder_, spare_);
   }
 
   // Estimates -1 / divisor, a little short. A long divisor is split into head_ + divisor_.
@@ -165,51 +182,49 @@ class FloatRemainder {
     const Floats divisor = As<float>(divisor_);
     EstimateReciprocal(As<float>(reciprocal_), kQuotientBias - 1.0f, divisor);
     if constexpr (kSplitsDivisor) {
-      Extract(head_, divisor_, -(1 << kPieceBits));
+      AndRepeated(head_, divisor_, masks_.head);
       Sub(divisor, divisor, As<float>(head_));
     }
   }
 
-  // From a quotient below 2^24 to one within (-1, 1).
+  // From a quotient below 2^24 to one within (-1, 1): first the nearest multiple of 2^12 divisors
+  // goes, then the nearest multiple of one.
   __aicore__ inline void ReduceOneRound() {
-    SubtractNearestMultiple<1 << kPieceBits>();
-    SubtractNearestMultiple<1>();
-  }
-
-  // Takes from y_ about the nearest multiple of kStep divisors, of which there are at most 2^12.
-  template <int32_t kStep>
-  __aicore__ inline void SubtractNearestMultiple() {
-    constexpr float kRounder = 1.5f * kBinade * kStep;  // Its last bit is worth kStep.
-    const Floats remainder = As<float>(y_);
-    const Floats multiple = As<float>(spare_);
-    Mul(multiple, remainder, As<float>(reciprocal_));
+    constexpr float kRounder = 1.5f * kBinade * (1 << kPieceBits);  // Its last bit is worth 2^12.
+    const Floats multiple = EstimateMultiple();
     Add(multiple, multiple, kRounder);
     Add(multiple, multiple, -kRounder);
-    if constexpr (kSplitsDivisor) AddExactProduct(remainder, multiple, As<float>(head_));
-    AddExactProduct(remainder, multiple, As<float>(divisor_));
+    AddDivisors(multiple);
+    RoundInPlace(EstimateMultiple(), AscendC::RoundMode::CAST_RINT);
+    AddDivisors(multiple);
   }
 
-  // Adds the divisor where y_ is negative, with no comparison, whose answer for -0 is undocumented.
+  // Adds one divisor where remainder_ is negative.
   __aicore__ inline void MakeNonNegative() {
-    const Floats remainder = As<float>(y_);
-    const Floats raised = As<float>(spare_);
-    const Floats ceiling = As<float>(reciprocal_);
-    if constexpr (kSplitsDivisor) {
-      Add(raised, remainder, As<float>(head_));
-      Add(raised, raised, As<float>(divisor_));
-    } else {
-      Add(raised, remainder, As<float>(divisor_));
-    }
-    // A negative remainder is at least half the divisor's last bit, so this exceeds the divisor.
-    Mul(ceiling, remainder, -4.0f * kBinade);
-    Min(raised, raised, ceiling);
-    Max(remainder, remainder, raised);
-    Max(y_, y_, 0);  // -0 is a negative integer.
+    const Floats multiple = EstimateMultiple();
+    RoundInPlace(multiple, AscendC::RoundMode::CAST_CEIL);
+    AddDivisors(multiple);
+    if constexpr (!kCancelsToPlusZero) Max(remainder_, remainder_, 0);  // -0 is a negative integer.
   }
 
-  const Ints y_;
+  // About how many divisors would bring remainder_ to zero, always in the same vector.
+  __aicore__ inline Floats EstimateMultiple() {
+    const Floats multiple = As<float>(spare_);
+    Mul(multiple, As<float>(remainder_), As<float>(reciprocal_));
+    return multiple;
+  }
+
+  // `multiple` has at most kPieceBits significant bits.
+  __aicore__ inline void AddDivisors(const Floats& multiple) {
+    if constexpr (kSplitsDivisor)
+      AddExactProduct(As<float>(remainder_), multiple, As<float>(head_));
+    AddExactProduct(As<float>(remainder_), multiple, As<float>(divisor_));
+  }
+
+  const FloatMasks& masks_;
   const Ints x_;
   const Ints divisor_;
+  const Ints remainder_;
   const Ints magnitude_;
   const Ints head_;
   const Ints reciprocal_;

@@ -2,7 +2,8 @@
 #ifndef MS_CAST_V3_MOD_INSTRUCTIONS_H
 #define MS_CAST_V3_MOD_INSTRUCTIONS_H
 
-#include "../vector_ops.h"
+#include "../convert/formats.h"
+#include "../tile_plan.h"
 
 namespace ms_cast_v3 {
 namespace mod {
@@ -27,15 +28,35 @@ __aicore__ inline void AddExactProduct(const Floats& y, const Floats& a, const F
   VectorBarrier();
 }
 
-// The largest lane, as a float; the scalar unit waits for it. `spare` may be x.
-__aicore__ inline float Largest(const Ints& x, const Ints& spare) {
-  const Floats values = As<float>(spare);
-  Cast(values, x);
-  AscendC::ReduceMax(values.tensor, values.tensor, values.tensor, static_cast<int32_t>(x.lanes));
+// y = x & mask, for a mask of one repeat that is read again and again. A call less than Extract.
+__aicore__ inline void AndRepeated(const Ints& y, const Ints& x, const Ints& mask) {
+  constexpr uint8_t kBlocks = kRepeatBytes / kBlockBytes;
+  constexpr uint64_t kWords = kRepeatBytes / sizeof(int16_t);
+  const auto repeats = static_cast<uint8_t>(y.lanes / mask.lanes);  // No tile has 256.
+  AscendC::And(As<int16_t>(y).tensor, As<int16_t>(x).tensor, As<int16_t>(mask).tensor, kWords,
+               repeats, AscendC::BinaryRepeatParams(1, 1, 1, kBlocks, kBlocks, 0));
+  VectorBarrier();
+}
+
+// Rounds lanes within the range of int32 to integers. The 310P cannot do that from float to float.
+__aicore__ inline void RoundInPlace(const Floats& x, AscendC::RoundMode mode) {
+  if constexpr (kHasWideConversions) {
+    Cast(x, x, mode);
+  } else {
+    CastInPlace<float>(CastInPlace<int32_t>(x, mode));
+  }
+}
+
+// Whether any lane reaches `limit`, which is not zero. The scalar unit waits for the answer.
+__aicore__ inline bool AnyAtLeast(const Floats& x, float limit, const Ints& spare) {
+  AscendC::CompareScalar(As<uint8_t>(spare).tensor, x.tensor, limit, AscendC::CMPMODE::GE, x.lanes);
+  VectorBarrier();
   Synchronize<AscendC::HardEvent::V_S>();
-  const float largest = values.tensor.GetValue(0);
+  const AscendC::LocalTensor<uint64_t> lane_bits = As<uint64_t>(spare).tensor;
+  bool any = false;
+  for (uint32_t word = 0; word < x.lanes / 64 && !any; ++word) any = lane_bits.GetValue(word) != 0;
   Synchronize<AscendC::HardEvent::S_V>();
-  return largest;
+  return any;
 }
 
 // Lane i of y is the lane of `table` that starts at byte offsets[i] + base.

@@ -21,50 +21,48 @@ __aicore__ inline void PrepareIntegerDivisor(const Ints& divisor, const Floats& 
   EstimateReciprocal(reciprocal, numerator, CastInPlace<float>(spare));
 }
 
-// y = x - trunc(x * reciprocal) * divisor. y may be x.
-__aicore__ inline void SubtractMultiple(const Ints& y, const Ints& x, const Ints& divisor,
+// x -= trunc(x * reciprocal) * divisor.
+__aicore__ inline void SubtractMultiple(const Ints& x, const Ints& divisor,
                                         const Floats& reciprocal, const Ints& spare) {
   const Floats quotient = As<float>(spare);
   Cast(quotient, x);
   Mul(quotient, quotient, reciprocal);
   const Ints multiple = CastInPlace<int32_t>(quotient, AscendC::RoundMode::CAST_TRUNC);
   Mul(multiple, multiple, divisor);
-  Sub(y, x, multiple);
+  Sub(x, x, multiple);
 }
 
 // For |x| <= 2^15, where a quotient that is no integer lies further below the next one than the
-// bias can lift it, so one step is exact. Overwrites the divisor; y may be x.
-__aicore__ inline void Int16Remainder(const Ints& y, const Ints& x, const Ints& divisor,
-                                      Scratch scratch) {
+// bias can lift it, so one step is exact. Overwrites the divisor.
+__aicore__ inline void Int16Remainder(const Ints& x, const Ints& divisor, Scratch scratch) {
   const Floats reciprocal = scratch.Take<float>();
   const Ints spare = scratch.Take<int32_t>();
   PrepareIntegerDivisor(divisor, reciprocal, 1.0f + kQuotientBias, spare);
-  SubtractMultiple(y, x, divisor, reciprocal, spare);
+  SubtractMultiple(x, divisor, reciprocal, spare);
 }
 
-// Overwrites the divisor; y may be x.
-__aicore__ inline void Int32Remainder(const Ints& y, const Ints& x, const Ints& divisor,
-                                      Scratch scratch) {
+// For any x. Overwrites the divisor.
+__aicore__ inline void Int32Remainder(const Ints& x, const Ints& divisor, Scratch scratch) {
   const Floats reciprocal = scratch.Take<float>();
   const Ints spare = scratch.Take<int32_t>();
   const Ints flip = scratch.Take<int32_t>();
   Clamp(flip, x, -1, 1);
   Mul(flip, flip, -1);
-  Mul(y, x, flip);
+  Mul(x, x, flip);
 
   // An estimate that falls short cannot overflow. The quotient drops to 2^15 + 1, then below 2.
   PrepareIntegerDivisor(divisor, reciprocal, 1.0f - kQuotientBias, spare);
-  SubtractMultiple(y, y, divisor, reciprocal, spare);
-  SubtractMultiple(y, y, divisor, reciprocal, spare);
+  SubtractMultiple(x, divisor, reciprocal, spare);
+  SubtractMultiple(x, divisor, reciprocal, spare);
 
-  // One divisor more where y <= divisor. Both sides of this subtraction are at most zero.
+  // One divisor more where x <= divisor. Both sides of this subtraction are at most zero.
   Min(spare, divisor, -1);
   Add(spare, spare, 1);
-  Sub(spare, y, spare);
+  Sub(spare, x, spare);
   SignMask(spare, spare);
   And(spare, spare, divisor);
-  Sub(y, y, spare);
-  Mul(y, y, flip);
+  Sub(x, x, spare);
+  Mul(x, x, flip);
 }
 
 }  // namespace mod

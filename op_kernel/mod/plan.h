@@ -14,6 +14,7 @@
 namespace ms_cast_v3 {
 
 constexpr uint32_t kMostAxes = 8;
+constexpr uint32_t kMaskBytes = 2 * kRepeatBytes;  // For FloatMasks.
 
 // The dividend's axes, without those of length 1 and with neighbours merged where the divisor runs
 // along both or neither. So broadcast axes, whose stride is 0, alternate with the others.
@@ -44,7 +45,7 @@ struct ModPlan {
   // The most 32-bit vectors taken from the Scratch at one time. Narrow types and int64 keep 32-bit
   // copies of their operands there, and delivering a divisor takes up to three.
   static constexpr uint32_t kScratchVectors =
-      kIsFloat ? (kBytes == 2 ? 3 + 4 : kBytes == 4 ? 4 : 3)
+      kIsFloat ? (kBytes == 2 ? 2 + 5 : kBytes == 4 ? 5 : 3)
                : (kBytes <= 2 ? 2 + 2 : kBytes == 4 ? 3 : 2 + 3);
   static constexpr uint32_t kScratchBytes = kScratchVectors * 4;
 };

@@ -19,27 +19,26 @@ __aicore__ inline Ints Widen(const Lanes<kSrc>& x, Scratch& scratch) {
 
 // A remainder is exact in its operands' type, so narrowing it again loses nothing.
 template <DType kType>
-__aicore__ inline void HalfFloatRemainder(const Lanes<kType>& y, const Lanes<kType>& x,
-                                          const Lanes<kType>& divisor, Scratch scratch) {
-  const Ints wide_x = Widen<kType, DType::kFloat32>(x, scratch);
+__aicore__ inline void HalfFloatRemainder(const Lanes<kType>& x, const Lanes<kType>& divisor,
+                                          const FloatMasks& masks, Scratch scratch) {
+  const Ints wide = Widen<kType, DType::kFloat32>(x, scratch);
   const Ints wide_divisor = Widen<kType, DType::kFloat32>(divisor, scratch);
-  const Ints wide_y = scratch.Take<int32_t>();
-  FloatRemainder<TypeTraits<kType>::kDigits>(wide_y, wide_x, wide_divisor, scratch).Compute();
+  FloatRemainder<TypeTraits<kType>::kDigits>(wide, wide_divisor, masks, scratch).Compute();
   if constexpr (kType == DType::kBfloat16) {
-    HighPart(y, wide_y);
+    HighPart(x, wide);
   } else {
-    Convert<DType::kFloat32, kType>(y, wide_y, CastOptions{Rounding::kRint, false}, scratch);
+    Convert<DType::kFloat32, kType>(x, wide, CastOptions{Rounding::kRint, false}, scratch);
   }
 }
 
 template <DType kType>
-__aicore__ inline void SmallIntegerRemainder(const Lanes<kType>& y, const Lanes<kType>& x,
-                                             const Lanes<kType>& divisor, Scratch scratch) {
+__aicore__ inline void SmallIntegerRemainder(const Lanes<kType>& x, const Lanes<kType>& divisor,
+                                             Scratch scratch) {
   const Ints wide = Widen<kType, DType::kInt32>(x, scratch);
   const Ints wide_divisor = Widen<kType, DType::kInt32>(divisor, scratch);
-  Int16Remainder(wide, wide, wide_divisor, scratch);
+  Int16Remainder(wide, wide_divisor, scratch);
   // Saturating is what the chip's own conversions do, so it is the cheaper way back.
-  Convert<DType::kInt32, kType>(y, wide, CastOptions{Rounding::kRint, true}, scratch);
+  Convert<DType::kInt32, kType>(x, wide, CastOptions{Rounding::kRint, true}, scratch);
 }
 
 // Takes the low words of x, and raises `misfit` above zero where they are not the whole value.
@@ -58,8 +57,8 @@ __aicore__ inline void TakeLowWords(const Ints& low, const Ints& misfit, const V
 
 // Neither chip has 64-bit vector arithmetic. But most int64 tensors hold small numbers, and a tile
 // whose operands all fit int32 can take that type's path. Returns whether this one did.
-__aicore__ inline bool TryInt64AsInt32(const Vec<int64_t>& y, const Vec<int64_t>& x,
-                                       const Vec<int64_t>& divisor, Scratch scratch) {
+__aicore__ inline bool TryInt64AsInt32(const Vec<int64_t>& x, const Vec<int64_t>& divisor,
+                                       Scratch scratch) {
   const Ints narrow = scratch.Take<int32_t>();
   const Ints narrow_divisor = scratch.Take<int32_t>();
   Scratch for_test = scratch;
@@ -67,29 +66,29 @@ __aicore__ inline bool TryInt64AsInt32(const Vec<int64_t>& y, const Vec<int64_t>
   Fill(misfit, 0);
   TakeLowWords(narrow, misfit, x, for_test);
   TakeLowWords(narrow_divisor, misfit, divisor, for_test);
-  if (Largest(misfit, misfit) > 0.5f) return false;
-  Int32Remainder(narrow, narrow, narrow_divisor, scratch);
-  SignExtend(y, narrow, scratch);
+  if (AnyAtLeast(CastInPlace<float>(misfit), 1.0f, for_test.Take<int32_t>())) return false;
+  Int32Remainder(narrow, narrow_divisor, scratch);
+  SignExtend(x, narrow, scratch);
   return true;
 }
 
-// y = fmod(x, divisor) in the first `used` lanes at least. May overwrite x and the divisor. The
+// x = fmod(x, divisor) in the first `used` lanes at least. May overwrite the divisor. The
 // scratch holds ModPlan::kScratchBytes for each lane.
 template <DType kType>
-__aicore__ inline void Remainder(const Lanes<kType>& y, const Lanes<kType>& x,
-                                 const Lanes<kType>& divisor, uint32_t used, Scratch scratch) {
+__aicore__ inline void Remainder(const Lanes<kType>& x, const Lanes<kType>& divisor, uint32_t used,
+                                 const FloatMasks& masks, Scratch scratch) {
   if constexpr (kType == DType::kFloat64) {
-    ScalarRemainders<kType>(y, x, divisor, used);
+    ScalarRemainders<kType>(x, divisor, used);
   } else if constexpr (kType == DType::kInt64) {
-    if (!TryInt64AsInt32(y, x, divisor, scratch)) ScalarRemainders<kType>(y, x, divisor, used);
+    if (!TryInt64AsInt32(x, divisor, scratch)) ScalarRemainders<kType>(x, divisor, used);
   } else if constexpr (kType == DType::kFloat32) {
-    FloatRemainder<TypeTraits<kType>::kDigits>(y, x, divisor, scratch).Compute();
+    FloatRemainder<TypeTraits<kType>::kDigits>(x, divisor, masks, scratch).Compute();
   } else if constexpr (kType == DType::kInt32) {
-    Int32Remainder(y, x, divisor, scratch);
+    Int32Remainder(x, divisor, scratch);
   } else if constexpr (TypeTraits<kType>::kKind == Kind::kFloat) {
-    HalfFloatRemainder<kType>(y, x, divisor, scratch);
+    HalfFloatRemainder<kType>(x, divisor, masks, scratch);
   } else {
-    SmallIntegerRemainder<kType>(y, x, divisor, scratch);
+    SmallIntegerRemainder<kType>(x, divisor, scratch);
   }
 }
 

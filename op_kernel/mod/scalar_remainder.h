@@ -57,16 +57,16 @@ __aicore__ inline int64_t Float64Remainder(int64_t x, int64_t divisor) {
   return static_cast<int64_t>(rest.Bits() | (static_cast<uint64_t>(x) & kSign));
 }
 
-// The first `lanes` lanes. The queues synchronise with the vector unit only, so the scalar unit
-// takes its turn between two waits on that.
+// x = fmod(x, divisor) in the first `lanes` lanes. The copies synchronise with the vector unit
+// only, so the scalar unit takes its turn between two waits on that.
 template <DType kType>
-__aicore__ inline void ScalarRemainders(const Vec<int64_t>& y, const Vec<int64_t>& x,
-                                        const Vec<int64_t>& divisor, uint32_t lanes) {
+__aicore__ inline void ScalarRemainders(const Vec<int64_t>& x, const Vec<int64_t>& divisor,
+                                        uint32_t lanes) {
   Synchronize<AscendC::HardEvent::V_S>();
   for (uint32_t lane = 0; lane < lanes; ++lane) {
     const int64_t a = x.tensor.GetValue(lane);
     const int64_t b = divisor.tensor.GetValue(lane);
-    y.tensor.SetValue(lane,
+    x.tensor.SetValue(lane,
                       kType == DType::kFloat64 ? Float64Remainder(a, b) : Int64Remainder(a, b));
   }
   Synchronize<AscendC::HardEvent::S_V>();

@@ -1,0 +1,78 @@
+// Double buffering with explicit events. ModV3 is bound by the scalar unit's calls, and three
+// queues would add twelve to every tile and a separate output buffer.
+#ifndef MS_CAST_V3_MOD_SLOTS_H
+#define MS_CAST_V3_MOD_SLOTS_H
+
+#include "../tile_plan.h"
+#include "../vector_ops.h"
+
+namespace ms_cast_v3 {
+namespace mod {
+
+// Equal buffers that DMA fills in turn.
+template <typename T>
+class Slots {
+ public:
+  __aicore__ inline void Init(AscendC::TPipe& pipe, uint32_t elements,
+                              uint32_t slots = kQueueBuffers) {
+    elements_ = elements;
+    pipe.InitBuffer(buffer_, slots * elements * sizeof(T));
+  }
+
+  __aicore__ inline AscendC::LocalTensor<T> operator[](uint32_t slot) {
+    return buffer_.template Get<T>()[slot * elements_];
+  }
+
+ private:
+  AscendC::TBuf<AscendC::TPosition::VECIN> buffer_;
+  uint32_t elements_;
+};
+
+// Orders the pipes round two slots, each of which is filled, computed in place and drained. Tiles
+// take them in turn, and one is filled before the other is computed.
+class SlotSchedule {
+ public:
+  __aicore__ inline void Init(AscendC::TPipe& pipe) {
+    for (event_t& id : filled_) id = static_cast<event_t>(pipe.AllocEventID<kFilled>());
+  }
+
+  __aicore__ inline void Finish(AscendC::TPipe& pipe) {
+    for (const event_t id : filled_) pipe.ReleaseEventID<kFilled>(id);
+  }
+
+  // The latest copy out came from the slot that is filled next. Padding is the vector unit's work.
+  __aicore__ inline uint32_t BeginFill(bool padded) {
+    Synchronize<AscendC::HardEvent::MTE3_MTE2>();
+    if (padded) Synchronize<AscendC::HardEvent::MTE3_V>();
+    return filling_;
+  }
+
+  __aicore__ inline void EndFill() {
+    AscendC::SetFlag<kFilled>(filled_[filling_]);
+    filling_ ^= 1;
+  }
+
+  __aicore__ inline uint32_t BeginCompute() {
+    computing_ ^= 1;
+    AscendC::WaitFlag<kFilled>(filled_[computing_]);
+    return computing_;
+  }
+
+  __aicore__ inline uint32_t BeginDrain() {
+    Synchronize<AscendC::HardEvent::V_MTE3>();
+    return computing_;
+  }
+
+ private:
+  static_assert(kQueueBuffers == 2, "the slots alternate");
+  static constexpr AscendC::HardEvent kFilled = AscendC::HardEvent::MTE2_V;
+
+  event_t filled_[kQueueBuffers];
+  uint32_t filling_ = 0;
+  uint32_t computing_ = 1;
+};
+
+}  // namespace mod
+}  // namespace ms_cast_v3
+
+#endif  // MS_CAST_V3_MOD_SLOTS_H
