@@ -23,11 +23,11 @@ def to_tensor(bits: Bits, dtype: str, *, copy: bool = True) -> ms.Tensor:
     bits = np.asarray(bits)
     if bits.itemsize != TYPES[dtype].bytes:
         raise TypeError(f"{dtype} patterns are held as {bits_type(dtype)}, not {bits.dtype}")
+    # Copied as integers: MindSpore's NumPy bfloat16 copies with OpenMP, which hangs after a fork.
+    if copy or not bits.flags.carray:
+        bits = bits.copy()
     numpy_type: Any = np_dtype.bfloat16 if dtype == "bfloat16" else dtype
-    values = bits.view(numpy_type)
-    if copy or not values.flags.carray:
-        values = values.copy()
-    return ms.Tensor.from_numpy(values)
+    return ms.Tensor.from_numpy(bits.view(numpy_type))
 
 
 def to_bits(tensor: ms.Tensor) -> Bits:
