@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Union
 
 from .._options import resolve_dtype
 from .._table import COMBINATIONS, MOD_TYPES, TYPES, accepted_round_modes
-from ._common import add_json_argument, positive_integer
+from ._common import add_json_argument, checked, positive_integer
 
 GROUPS = ("cast", "options", "fmod")
 #: The divisor as a tensor of the same shape, a short row, a Python number, and a tensor in place.
@@ -81,14 +81,14 @@ def add_arguments(parser: argparse.ArgumentParser, default_elements: str) -> Non
     for name, role in (("--src", "input"), ("--dst", "output")):
         add(
             name,
-            type=_checked(lambda text: resolve_dtype(text, tuple(TYPES), "the type")),
+            type=checked(lambda text: resolve_dtype(text, tuple(TYPES), "the type")),
             action="append",
             metavar="TYPE",
             help=f"only this {role} type; may be repeated",
         )
     add(
         "--elements",
-        type=_checked(_element_count),
+        type=checked(_element_count),
         metavar="N",
         help=f"elements a tensor, up to 2^30 (default: {default_elements})",
     )
@@ -119,15 +119,3 @@ def _element_count(text: str) -> int:
     if count > _MOST_ELEMENTS:
         raise ValueError(f"{count} is more than 2^30")
     return count
-
-
-def _checked(parse: Callable[[str], Any]) -> Callable[[str], Any]:
-    """argparse would replace a ValueError's message by one of its own."""
-
-    def checked(text: str) -> Any:
-        try:
-            return parse(text)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return checked

@@ -20,6 +20,8 @@ from ._cases import ROW_LENGTH, SCALAR_DIVISOR, Case, Cast, Fmod
 _SHORT_VIEWS = (slice(0, 1), slice(1, 8), slice(3, 70))
 # Inputs beyond this many repeat: more would only cost memory.
 _MOST_DRAWS = 2**22
+# Room for every pair of special values among fmod's operands.
+_SPECIAL_PAIRS = 2**14
 
 _Trial = tuple[list[Bits], Bits, Bits]  # The inputs, the expected result, and the device's.
 
@@ -93,28 +95,37 @@ class Comparer:
                 yield [x[view]], expected[view], to_bits(cast_v3(tensor[view], case.dst))
 
     def _fmod(self, case: Fmod) -> Iterator[_Trial]:
-        dtype = case.dtype
-        count = min(max(self._elements - 2**12, self._elements // 2), _MOST_DRAWS)
-        x, other = self._arranged(*_patterns.fmod_operands(dtype, self._seed, count))
-        if case.form == "broadcast":
-            other = other[:ROW_LENGTH]
-            x = x[: x.size - x.size % other.size].reshape(-1, other.size)
-        elif case.form == "scalar":
-            other = numbers_as(np.array([SCALAR_DIVISOR]), dtype)
-        with _portable():
-            expected = _cpu.fmod(x, other, dtype)
-        divisor = SCALAR_DIVISOR if case.form == "scalar" else to_tensor(other, dtype)
-        tensor = to_tensor(x, dtype)
-        if case.form == "in-place":
-            fmod_(tensor, divisor)
-        else:
-            tensor = fmod(tensor, divisor)
-        yield [x, other], expected, to_bits(tensor)
+        count = min(max(self._elements - _SPECIAL_PAIRS, self._elements // 2, 1), _MOST_DRAWS)
+        x, other = self._arranged(*_patterns.fmod_operands(case.dtype, self._seed, count))
+        yield _fmod_trial(case, x, other)
+        # One huge quotient or special value takes its whole tile off the kernels' short path.
+        random = np.random.default_rng(self._seed)
+        signs = random.choice((-1, 1), count) if TYPES[case.dtype].kind != "unsigned" else 1
+        x = numbers_as(random.uniform(0, 127, count) * signs, case.dtype)
+        other = numbers_as(random.uniform(1, 20, count), case.dtype)
+        yield _fmod_trial(case, *self._arranged(x, other))
 
     def _arranged(self, *arrays: Bits) -> list[Bits]:
         """The arrays shuffled alike, and cut or repeated to the wanted length."""
         order = np.random.default_rng(self._seed).permutation(arrays[0].size)[: self._elements]
         return [np.resize(array[order], self._elements) for array in arrays]
+
+
+def _fmod_trial(case: Fmod, x: Bits, other: Bits) -> _Trial:
+    if case.form == "broadcast":
+        other = other[:ROW_LENGTH]
+        x = x[: x.size - x.size % other.size].reshape(-1, other.size)
+    elif case.form == "scalar":
+        other = numbers_as(np.array([SCALAR_DIVISOR]), case.dtype)
+    with _portable():
+        expected = _cpu.fmod(x, other, case.dtype)
+    divisor = SCALAR_DIVISOR if case.form == "scalar" else to_tensor(other, case.dtype)
+    tensor = to_tensor(x, case.dtype)
+    if case.form == "in-place":
+        fmod_(tensor, divisor)
+    else:
+        tensor = fmod(tensor, divisor)
+    return [x, other], expected, to_bits(tensor)
 
 
 def numbers_as(numbers: Bits, dtype: str) -> Bits:

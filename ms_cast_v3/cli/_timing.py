@@ -8,7 +8,7 @@ from collections.abc import Callable
 import mindspore as ms
 import numpy as np
 from mindspore import mint, ops
-from mindspore.common.api import _pynative_executor
+from mindspore.ops.primitive import _pynative_executor
 
 from .._cast import cast_v3
 from .._custom import device_target
@@ -68,10 +68,11 @@ class Timer:
     @staticmethod
     def _tensor(dtype: str, shape: tuple[int, ...], low: int, high: int) -> ms.Tensor:
         numbers = np.random.default_rng(low).random(shape, np.float32) * (high - low) + low
-        return to_tensor(numbers_as(numbers, dtype), dtype, copy=False)
+        tensor = to_tensor(numbers_as(numbers, dtype), dtype, copy=False)
+        return tensor.move_to("Ascend") if device_target() == "Ascend" else tensor
 
     def _seconds(self, call: _Call) -> float:
-        _mean_seconds(call, 1)  # The first call compiles, and copies its inputs to the device.
+        _mean_seconds(call, 1)  # The first call compiles and allocates.
         calls = 1
         if not self._once:
             calls += min(int(_ROUND_SECONDS / _mean_seconds(call, 1)), _MOST_CALLS_A_ROUND)

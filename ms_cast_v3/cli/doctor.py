@@ -107,7 +107,6 @@ def _ascend(device: dict[str, Any] | None) -> Iterator[Finding]:
         model = device["name"]
     else:
         model = chips.detect(cann.environment if cann else os.environ)
-    needed: Status = "error" if model else "info"
     soc = None
     try:
         if model:
@@ -125,7 +124,7 @@ def _ascend(device: dict[str, Any] | None) -> Iterator[Finding]:
         yield Finding.of("CANN", "error", no_cann)
     else:
         yield Finding("CANN", "info", "none found")
-    package = list(_package(soc, cann, needed))
+    package = list(_package(soc, cann))
     yield from package
     if on_ascend and not shutil.which("g++"):
         detail = "MindSpore runs g++ when it first meets a custom operator, and none is on PATH."
@@ -151,20 +150,20 @@ def _toolkit(cann: toolkit.Toolkit, wrong_target: bool) -> Finding:
     return Finding("CANN", "ok", detail)
 
 
-def _package(soc: str | None, cann: toolkit.Toolkit | None, needed: Status) -> Iterator[Finding]:
+def _package(soc: str | None, cann: toolkit.Toolkit | None) -> Iterator[Finding]:
     from .._entries import ENTRIES
 
     topic, folder = "Vendor package", locations.find()
     if folder is None:
         unneeded = Finding(topic, "info", "not installed; only an Ascend chip needs it")
-        yield unneeded if needed == "info" else Finding.of(topic, needed, state.not_installed(soc))
+        yield Finding.of(topic, "error", state.not_installed(soc)) if soc else unneeded
         return
     try:
         built = state.check(folder, soc, hashes=True)
         for entry in ENTRIES:
             state.check(folder, soc, entry)
     except VendorError as error:
-        yield Finding.of(topic, "error" if needed == "error" else "warning", error)
+        yield Finding.of(topic, "error" if soc else "warning", error)
         return
     names = ", replacing CANN's aclnnFmod" if built.cann_fmod_names else ""
     yield Finding(topic, "ok", f"release {built.version} for {built.soc}{names}, in {folder}")

@@ -1,9 +1,1 @@
-import pytest
-
-from tests.support.host import isolated
-
-
-@pytest.fixture
-def host(tmp_path, capfd):
-    with isolated(tmp_path, capfd) as machine:
-        yield machine
+from tests.support.host import host  # noqa: F401

@@ -49,7 +49,6 @@ def host(machine, capfd):
     machine.capture = capfd
     yield machine
     for kept in machine.tmp.iterdir():
-        subprocess.run(["chmod", "-R", "u+w", kept], check=True)
         shutil.rmtree(kept)
 
 

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+import pytest
+
 from ms_cast_v3._entries import ENTRIES
 from ms_cast_v3.cli import main
 from ms_cast_v3.vendor import activation, archive, chips, manifest, toolkit
@@ -68,8 +70,8 @@ class Host:
 @contextmanager
 def isolated(root, capture=None):
     host = Host(root, capture)
-    host.home.mkdir()
-    host.tmp.mkdir()
+    for folder in (host.home, host.tmp):
+        folder.mkdir()
     activation.withdraw()
     kept = {
         name: value
@@ -88,6 +90,12 @@ def isolated(root, capture=None):
             yield host
         finally:
             activation.withdraw()
+
+
+@pytest.fixture
+def host(tmp_path, capfd):
+    with isolated(tmp_path, capfd) as machine:
+        yield machine
 
 
 def tiny_package(folder, soc="ascend310p", entries=ENTRIES, kernel=b"kernel", **fields):

@@ -29,13 +29,16 @@ def compile_operator(info: configparser.SectionProxy, kernels: Path, out: Path, 
     if not source.is_file():
         sys.exit(f"error: {source} not found")
     (out / soc / stem).mkdir(parents=True)  # As in CANN, a second try in one folder fails.
-    binaries = []
+    binaries: list[dict[str, object]] = []
     for types in zip(*(info[key].split() for key in info if key.endswith(".dtype"))):
         name = f"{info.name}_{hashlib.sha256(repr(types).encode()).hexdigest()[:32]}"
         if os.environ.get("STAND_IN_FAULT") == "kernel_skipped" and not binaries:
             binaries.append({})
             continue
-        if subprocess.run([os.environ["OPC"], source, out / soc / stem / name, soc]).returncode != 0:
+        if (
+            subprocess.run([os.environ["OPC"], source, out / soc / stem / name, soc]).returncode
+            != 0
+        ):
             sys.exit(1)
         print(f"[{soc}] Generating {name} Done", flush=True)
         attributes = [{"name": each, "value": 0} for each in info["attr.list"].split()]
