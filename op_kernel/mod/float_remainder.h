@@ -1,8 +1,8 @@
 // The exact remainder of float32 bit patterns on the vector unit.
 //
 // Magnitudes order like their bits, so lanes are classified with integer instructions. The
-// floating-point ones see only zeros and normal values, and every one that feeds the result is
-// exact. docs/device-fmod.md gives the argument.
+// floating-point ones see only zeros and normal values, and only a quotient's estimate is ever
+// rounded. docs/device-fmod.md gives the argument.
 #ifndef MS_CAST_V3_MOD_FLOAT_REMAINDER_H
 #define MS_CAST_V3_MOD_FLOAT_REMAINDER_H
 
@@ -195,19 +195,22 @@ class FloatRemainder {
     Add(multiple, multiple, kRounder);
     Add(multiple, multiple, -kRounder);
     AddDivisors(multiple);
-    RoundInPlace(EstimateMultiple(), AscendC::RoundMode::CAST_RINT);
-    AddDivisors(multiple);
+    AddRoundedMultiple(AscendC::RoundMode::CAST_RINT);
   }
 
   // Adds one divisor where remainder_ is negative.
   __aicore__ inline void MakeNonNegative() {
-    const Floats multiple = EstimateMultiple();
-    RoundInPlace(multiple, AscendC::RoundMode::CAST_CEIL);
-    AddDivisors(multiple);
+    AddRoundedMultiple(AscendC::RoundMode::CAST_CEIL);
     if constexpr (!kCancelsToPlusZero) Max(remainder_, remainder_, 0);  // -0 is a negative integer.
   }
 
-  // About how many divisors would bring remainder_ to zero, always in the same vector.
+  __aicore__ inline void AddRoundedMultiple(AscendC::RoundMode mode) {
+    const Floats multiple = EstimateMultiple();
+    RoundInPlace(multiple, mode);
+    AddDivisors(multiple);
+  }
+
+  // About how many divisors would bring remainder_ to zero.
   __aicore__ inline Floats EstimateMultiple() {
     const Floats multiple = As<float>(spare_);
     Mul(multiple, As<float>(remainder_), As<float>(reciprocal_));
@@ -216,9 +219,9 @@ class FloatRemainder {
 
   // `multiple` has at most kPieceBits significant bits.
   __aicore__ inline void AddDivisors(const Floats& multiple) {
-    if constexpr (kSplitsDivisor)
-      AddExactProduct(As<float>(remainder_), multiple, As<float>(head_));
-    AddExactProduct(As<float>(remainder_), multiple, As<float>(divisor_));
+    const Floats remainder = As<float>(remainder_);
+    if constexpr (kSplitsDivisor) AddExactProduct(remainder, multiple, As<float>(head_));
+    AddExactProduct(remainder, multiple, As<float>(divisor_));
   }
 
   const FloatMasks& masks_;
