@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Sourced by demo.sh and test.sh: installs system packages, and this checkout into .venv.
+# Set PYTHON to choose the interpreter, and VENV to put the environment somewhere else.
+
+repository=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+venv=${VENV:-$repository/.venv}
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# Installs Debian packages if this user can. Otherwise says how to, and returns 1.
+install_packages() {
+  if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
+    echo "Missing system packages. On Debian or Ubuntu: sudo apt-get install $*" >&2
+    return 1
+  fi
+  echo "Installing system packages: $*" >&2
+  apt-get update -qq >&2 || true # One unreachable source need not stop the install.
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# Takes PROGRAM=PACKAGE words, and installs the packages whose programs are missing.
+require_programs() {
+  local pair missing=()
+  for pair in "$@"; do
+    command -v "${pair%%=*}" >/dev/null || missing+=("${pair#*=}")
+  done
+  ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+}
+
+find_python() {
+  local candidate candidates=(python3 python3.12 python3.11 python3.10 python3.9)
+  [[ -z ${PYTHON:-} ]] || candidates=("$PYTHON")
+  for candidate in "${candidates[@]}"; do
+    if "$candidate" -c 'import sys; sys.exit(not (3, 9) <= sys.version_info < (3, 13))' 2>/dev/null
+    then
+      echo "$candidate"
+      return
+    fi
+  done
+  return 1
+}
+
+create_venv() {
+  local python
+  find_python >/dev/null || require_programs python3=python3 || true
+  python=$(find_python) || fail "MindSpore needs Python 3.9 to 3.12; install one, or set PYTHON to it"
+  if ! "$python" -c 'import ensurepip' 2>/dev/null; then
+    install_packages "$("$python" -c 'import sys; print("python3.%d-venv" % sys.version_info[1])')" ||
+      fail "$python cannot create a virtual environment"
+  fi
+  "$python" -m venv "$venv"
+}
+
+# Activates the environment, with the package and the given extras installed and up to date.
+prepare_environment() {
+  local extras=$1 stamp fingerprint
+  require_programs g++=g++ || [[ -n ${CXX:-} ]] || fail "the CPU kernels need a C++ compiler"
+  "$venv/bin/python" -m pip --version >/dev/null 2>&1 || create_venv
+  export VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH
+
+  stamp=$venv/.installed-$extras
+  fingerprint=$(cd "$repository" && {
+    pwd
+    find pyproject.toml setup.py op_cpu op_kernel/op_*.h op_proto/*.h -type f ! -name '*.pyc' \
+      -exec sha256sum {} + | sort
+  } | sha256sum)
+  if [[ ! -f $repository/ms_cast_v3/libms_cast_v3_cpu.so || $(cat "$stamp" 2>/dev/null) != "$fingerprint" ]]; then
+    echo "Installing ms_cast_v3${extras:+[$extras]} into $venv; the first time takes a few minutes" >&2
+    # The stamps of other extras speak for a library that is about to be replaced.
+    grep -LsxF "$fingerprint" "$venv"/.installed-* | xargs -r -d '\n' rm -f || true
+    python -m pip install --quiet --disable-pip-version-check 'pip>=21.3' >&2
+    python -m pip install --quiet --disable-pip-version-check --editable "$repository${extras:+[$extras]}" >&2
+    echo "$fingerprint" >"$stamp"
+  fi
+}
