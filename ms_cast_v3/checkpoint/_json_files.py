@@ -39,8 +39,12 @@ def load_document(path: Path) -> Document:
         document = json.loads(content)
     except UnicodeDecodeError as error:
         raise fault(path, f"byte {error.start:,} is not UTF-8. Save the file as UTF-8.") from None
-    except ValueError as error:
-        raise fault(path, f"this is not valid JSON: {error}.") from None
+    except json.JSONDecodeError as error:
+        found = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+        place = f"at '{found}'" if found else "at its end"
+        raise fault(path, f"this is not valid JSON: {error}, {place}.") from None
+    except ValueError as error:  # An integer of thousands of digits.
+        raise fault(path, f"the JSON cannot be read: {error}.") from None
     except RecursionError:
         raise too_deep from None
     if not isinstance(document, dict):

@@ -21,6 +21,8 @@ from ._weights import Reader, Transfer
 # Small enough to stay in cache from the read to the write, large enough to hide Python's cost.
 CHUNK_BYTES = 1 << 20
 _MAX_THREADS = 4
+# On smaller tensors, threads spend longer handing over the interpreter's lock than working.
+_MIN_SHARED_BYTES = 128 << 10
 _TICK_SECONDS = 0.05
 
 Progress = Callable[[int, int], object]
@@ -116,7 +118,8 @@ class Stream:
                 with self._lock:
                     self._done_bytes += chunk.source.length
 
-        threads = min(_MAX_THREADS, _usable_cores(), 1 + reader.size // CHUNK_BYTES)
+        mean_bytes = reader.size // max(len(transfers), 1)
+        threads = min(_MAX_THREADS, _usable_cores()) if mean_bytes >= _MIN_SHARED_BYTES else 1
         with ThreadPoolExecutor(threads) as pool:
             try:
                 running = {pool.submit(work) for _ in range(threads)}

@@ -8,8 +8,10 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from itertools import islice
 from typing import TextIO
 
+from .. import _cpu
 from .._options import resolve_dtype, resolve_round_mode
 from .._table import ROUND_MODES
 from ..checkpoint import CheckpointError, Report, TensorOverflowError
@@ -84,6 +86,11 @@ def run_and_report(
 ) -> int:
     """Print the operation's report or its error, and return the exit status."""
     try:
+        _cpu.library()
+    except (RuntimeError, ValueError) as error:  # It was never built, or a setting is wrong.
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    try:
         try:
             report = operation()
         finally:
@@ -100,7 +107,10 @@ def run_and_report(
 def _print_report(report: Report, arguments: argparse.Namespace) -> None:
     try:
         if arguments.json:
-            json.dump(report.to_dict(), sys.stdout, indent=2)  # In ASCII, with controls escaped.
+            # In ASCII, with controls escaped. Joining all pieces at once would take much memory.
+            pieces = json.JSONEncoder(indent=2).iterencode(report.to_dict())
+            while batch := "".join(islice(pieces, 10_000)):
+                sys.stdout.write(batch)
             print(flush=True)
         else:
             text = report.to_text(limit=None) if arguments.all else report.to_text()

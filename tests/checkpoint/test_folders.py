@@ -173,6 +173,7 @@ def leave_only(name, content):
         (point_index_at(7), INDEX, "needs a 'weight_map'"),
         (write(INDEX, LFS_POINTER), INDEX, "Git LFS pointer"),
         (write("config.json", b'{\n"a": 1,\n}'), "config.json", "not valid JSON.*line"),
+        (write("config.json", b"// mine\n{}"), "config.json", "line 1 .* at '// mine'"),
         (write("config.json", b"[]"), "config.json", "JSON object"),
         (write("config.json", '{"a": "模型"}'.encode("gbk")), "config.json", "as UTF-8"),
         (write("config.json", b"[" * 100_000), "config.json", "100 levels"),
