@@ -36,6 +36,10 @@ _OTHER_LIBRARIES = (
     *("acl_op_compiler", "acl_tdt_channel", "ascend_hal", "ascend_ml", "c_sec", "ge_runner"),
     *("graph", "hccl", "msprofiler", "platform", "runtime"),
 )
+_UNLISTED_SYMBOLS = (
+    *("HcclSetConfig", "aclnnInit", "aclnnFinalize"),
+    *("InitHugeMemThreadLocal", "ReleaseHugeMem", "UnInitHugeMemThreadLocal"),
+)
 _CANN_SYMBOL = re.compile(r"(acl|hal|rt)[A-Za-z]|_Z[A-Z]+2ge")
 
 
@@ -111,7 +115,7 @@ def _symbols_known_to_mindspore() -> set[str]:
     headers = home / "include/mindspore/ccsrc/plugin/ascend/res_manager/symbol_interface"
     for header in headers.glob("*.h"):
         symbols.update(re.findall(r"^ORIGIN_METHOD\w*\((\w+)", header.read_text("utf-8"), re.M))
-    return symbols | {"HcclSetConfig", "aclnnInit", "aclnnFinalize"}
+    return symbols | set(_UNLISTED_SYMBOLS)
 
 
 def _output(*command: str | Path) -> str:

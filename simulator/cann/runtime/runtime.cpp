@@ -8,6 +8,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "acl/acl.h"
 #include "device.h"
@@ -16,6 +17,7 @@
 namespace ms_cast_v3::sim {
 namespace {
 
+constexpr aclError kQueueEmpty = 207013;
 constexpr size_t kDeviceBytes = size_t{16} << 30;
 // MindSpore takes nearly all of the device in one block, and filling that would commit it.
 constexpr size_t kLargestPoisonedBlock = size_t{1} << 20;
@@ -44,6 +46,11 @@ aclError NewHandle(void** handle) {
 aclError FreeHandle(void* handle) {
   std::free(handle);
   return ACL_SUCCESS;
+}
+
+aclError WaitInVain(aclError status) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  return status;
 }
 
 template <typename T>
@@ -182,6 +189,12 @@ aclError aclrtLaunchCallback(void (*callback)(void*), void* argument, int, aclrt
   callback(argument);
   return ACL_SUCCESS;
 }
+
+// MindSpore's service threads call these in a loop, and nothing ever arrives.
+aclError aclrtProcessReport(int32_t) { return WaitInVain(ACL_SUCCESS); }
+aclError acltdtReceiveTensor(const void*, void*, int32_t) { return WaitInVain(kQueueEmpty); }
+void* acltdtCreateChannelWithCapacity(uint32_t, const char*, size_t) { return &blocks; }
+void* acltdtCreateDataset() { return &blocks; }
 
 aclError aclrtMalloc(void** address, size_t bytes, aclrtMemMallocPolicy) {
   if (bytes == 0) return ACL_ERROR_INVALID_PARAM;
