@@ -54,7 +54,8 @@ class Destination:
         if not self._path.exists():
             return
         occupants = {_identity(self._path.lstat()), _identity(self._path.stat())}
-        occupants.update(_identity(os.stat(folder)) for folder, _, _ in os.walk(self._path))
+        if self._force and source.folders:  # The source may be mounted somewhere below.
+            occupants.update(_identity(os.stat(folder)) for folder, _, _ in os.walk(self._path))
         seen: set[Path] = set()
         for needed in (*source.folders, *source.files):
             if any(
