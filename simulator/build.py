@@ -23,7 +23,7 @@ CACHE = Path(os.environ.get("MS_CAST_V3_SIMULATOR_CACHE") or REPOSITORY / "build
 SOCS = {"ascend310p": 200, "ascend910b": 220}
 
 _COMBINATIONS = {"CastV3": COMBINATIONS, "ModV3": tuple((name,) * 3 for name in MOD_TYPES)}
-_STRICT = ("-Wall", "-Wextra", "-Werror", "-fvisibility=hidden", "-ffp-contract=off")
+STRICT = ("-Wall", "-Wextra", "-Werror", "-fvisibility=hidden", "-ffp-contract=off")
 _EXPORT = 'extern "C" __attribute__((visibility("default")))'
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
@@ -118,7 +118,7 @@ def runtime_library() -> Path:
         [generated_source(f'#include "{path.relative_to(REPOSITORY)}"' for path in sources)],
         [
             "-std=c++17",
-            *_STRICT,
+            *STRICT,
             *speed,
             "-fno-strict-aliasing",
             f"-I{REPOSITORY}",
@@ -136,7 +136,7 @@ def tiling_library(op_type: str) -> Path:
         f'#include "op_host/{stem}_tiling.cpp"',
         f"{_EXPORT} const auto ms_cast_v3_tiling = &ms_cast_v3::Tile{op_type};",
     ]
-    flags = ["-std=c++11", *_STRICT, f"-I{REPOSITORY}", f"-I{HOST_INCLUDE}"]
+    flags = ["-std=c++11", *STRICT, f"-I{REPOSITORY}", f"-I{HOST_INCLUDE}"]
     return cached_library(f"{stem}_tiling", [generated_source(lines)], flags)
 
 
@@ -165,7 +165,7 @@ def compile_kernels(
         f'{{"{soc}", {len(tensors)}, {len(rows)}, kEntries}};'
     )
     flags = [
-        *("-std=c++17", "-O0", *_STRICT, "-Wdouble-promotion", f"-D__CCE_AICORE__={SOCS[soc]}"),
+        *("-std=c++17", "-O0", *STRICT, "-Wdouble-promotion", f"-D__CCE_AICORE__={SOCS[soc]}"),
         *(f"-I{SIMULATOR / 'ascendc'}", f"-I{REPOSITORY}"),
     ]
     return cached_library(
