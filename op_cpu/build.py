@@ -13,7 +13,6 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parent
 
 FLAGS = (
-    "-std=c++17",
     "-O2",
     "-fPIC",
     "-pthread",
@@ -22,8 +21,8 @@ FLAGS = (
     "-Wextra",
     "-D_GLIBCXX_USE_CXX11_ABI=0",  # as MindSpore, which calls the shape hooks
 )
-# The bit tricks need every operation rounded as written. These follow the user's flags, to win.
-EXACT_ARITHMETIC = ("-fno-fast-math", "-ffp-contract=off")
+# These follow the user's flags, to win: the bit tricks need every operation rounded as written.
+REQUIRED_FLAGS = ("-std=c++17", "-fno-fast-math", "-ffp-contract=off")
 # MindSpore unloads a library with its last operator, but the pool's threads live on in this one.
 LINK_FLAGS = ("-shared", "-Wl,-z,nodelete")
 
@@ -47,7 +46,7 @@ def default_compiler() -> list[str]:
             return command
     raise BuildError(
         f"no C++ compiler found (tried {', '.join(command[0] for command in candidates)}): "
-        "install g++ 7.3 or clang 10, or newer, or name one in CXX"
+        "install g++ 7.3 or clang 14, or newer, or name one in CXX"
     )
 
 
@@ -73,7 +72,7 @@ def compile_objects(folder: Path, compiler: Sequence[str], flags: Sequence[str] 
             units[folder / f"{source.stem}.{variant}.o"] = [*variant_flags, *defines, source]
 
     folder.mkdir(parents=True, exist_ok=True)
-    common = [*compiler, *FLAGS, *flags, *EXACT_ARITHMETIC, "-c"]
+    common = [*compiler, *FLAGS, *flags, *REQUIRED_FLAGS, "-c"]
     commands = [[*common, *arguments, "-o", target] for target, arguments in units.items()]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(run, reversed(commands)))  # the kernels take longest, so they start first

@@ -40,15 +40,21 @@ int ThreadLimit(const cpu_set_t& cpus) {
   return requested != 0 ? requested : std::clamp(CPU_COUNT(&cpus), 1, kMaxDefaultThreads);
 }
 
-// Lets threads wait for a condition on atomic variables: first spinning, then asleep.
+// False if the condition did not come true in time.
+template <class Condition>
+bool SpinUntil(const Condition& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpin;
+  while (!holds()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+  }
+  return true;
+}
+
+// Lets threads sleep until a condition on atomic variables holds.
 class Signal {
  public:
   template <class Condition>
-  void Await(bool spin, const Condition& holds) {
-    using Clock = std::chrono::steady_clock;
-    for (const auto start = Clock::now(); spin && Clock::now() - start < kSpin;) {
-      if (holds()) return;
-    }
+  void SleepUntil(const Condition& holds) {
     pthread_mutex_lock(&mutex_);
     ++sleepers_;
     while (!holds()) pthread_cond_wait(&changed_, &mutex_);
@@ -86,7 +92,11 @@ class Pool {
   // False, with nothing done, if another caller has the pool.
   bool TryRun(Job job, const cpu_set_t& cpus) {
     if (taken_.exchange(true)) return false;
-    job.threads = Staff(job.threads, cpus);
+    job.threads = Staff(job.threads);
+    // Linux likes to wake a thread on its waker's CPU, where the two would only take turns.
+    cpu_set_t elsewhere = cpus;
+    if (CPU_COUNT(&cpus) > 1) CPU_CLR(sched_getcpu(), &elsewhere);
+    PlaceWorkers(elsewhere);
     job_ = job;
     const size_t chunks = (job.count + job.chunk - 1) / job.chunk;
     for (int i = 0; i < job.threads; ++i) {
@@ -97,7 +107,11 @@ class Pool {
     job_opened_.Notify();
     Work(0);
     open_job_ = 0;
-    workers_left_.Await(true, [this] { return workers_inside_ == 0; });
+    const auto finished = [this] { return workers_inside_ == 0; };
+    if (!SpinUntil(finished)) {
+      PlaceWorkers(cpus);  // One may have lost its CPU in mid-chunk, and this one is about to idle.
+      workers_left_.SleepUntil(finished);
+    }
     taken_ = false;
     return true;
   }
@@ -115,17 +129,17 @@ class Pool {
     pthread_t thread;
   };
 
-  // Starts missing workers and keeps all of them on `cpus`. Returns how many threads can be had.
-  int Staff(int wanted, cpu_set_t cpus) {
-    // Linux likes to wake a thread on its waker's CPU, where the two would only take turns.
-    if (CPU_COUNT(&cpus) > 1) CPU_CLR(sched_getcpu(), &cpus);
-    const int first_to_place = CPU_EQUAL(&cpus, &cpus_) ? threads_ : 1;
-    cpus_ = cpus;
-    while (threads_ < wanted && StartWorker(threads_)) ++threads_;
-    for (int i = first_to_place; i < threads_; ++i) {
-      pthread_setaffinity_np(workers_[i].thread, sizeof cpus, &cpus);
-    }
+  // Starts missing workers, and returns how many threads can be had.
+  int Staff(int wanted) {
+    for (; threads_ < wanted && StartWorker(threads_); ++threads_) CPU_ZERO(&placement_);
     return std::min(wanted, threads_);
+  }
+
+  void PlaceWorkers(const cpu_set_t& cpus) {
+    if (CPU_EQUAL(&cpus, &placement_)) return;
+    placement_ = cpus;
+    for (int i = 1; i < threads_; ++i)
+      pthread_setaffinity_np(workers_[i].thread, sizeof cpus, &cpus);
   }
 
   bool StartWorker(int index) {
@@ -152,7 +166,8 @@ class Pool {
     uint64_t last_job = 0;
     for (bool needed = true;;) {
       uint64_t job = 0;
-      job_opened_.Await(needed, [&] { return (job = open_job_) != 0 && job != last_job; });
+      const auto opened = [&] { return (job = open_job_) != 0 && job != last_job; };
+      if (!(needed && SpinUntil(opened))) job_opened_.SleepUntil(opened);
       last_job = job;
       // Either the caller sees this worker inside, or the worker sees the job closed.
       ++workers_inside_;
@@ -186,7 +201,7 @@ class Pool {
   Job job_{};
   uint64_t jobs_started_ = 0;
   int threads_ = 1;
-  cpu_set_t cpus_{};
+  cpu_set_t placement_{};  // Where every worker may run; empty if they differ.
   Worker workers_[kMaxThreads]{};
   Share shares_[kMaxThreads]{};
 };
