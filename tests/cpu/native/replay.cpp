@@ -1,0 +1,182 @@
+// Replays recorded calls on every variant, where Python cannot follow: under sanitizers and QEMU.
+// tests/cpu/test_native.py writes the records, with results from the NumPy reference.
+//
+//   replay FILE values|threads
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <memory>
+#include <sstream>
+#include <string>
+#include <thread>
+#include <vector>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+#include "op_cpu/api.h"
+#include "op_proto/type_queries.h"
+
+namespace ms_cast_v3 {
+namespace {
+
+struct Header {
+  int64_t is_fmod, src, dst, mode, saturate;
+  int64_t count, other_count;
+  int64_t rank, shape[8], other_shape[8];
+};
+
+struct Record : Header {
+  std::string x, other, expected;
+};
+
+std::vector<Record> Read(const char* path) {
+  std::ifstream file(path, std::ios::binary);
+  const auto read = [&](int64_t count, int64_t type) {
+    std::string bytes(count * FindType(type)->bytes, '\0');
+    file.read(bytes.data(), bytes.size());
+    return bytes;
+  };
+  std::vector<Record> records;
+  for (Header h; file.read(reinterpret_cast<char*>(&h), sizeof h);) {
+    records.push_back({h, read(h.count, h.src), read(h.other_count, h.src), read(h.count, h.dst)});
+  }
+  return records;
+}
+
+// Control words that would change results, were the kernels to run under them.
+#if defined(__x86_64__)
+// Flush-to-zero and denormals-are-zero with each rounding direction; then every exception unmasked.
+constexpr uint64_t kControlWords[] = {0x9FC0, 0xBFC0, 0xDFC0, 0xFFC0, 0x0000};
+uint64_t ControlWord() { return _mm_getcsr(); }
+void SetControlWord(uint64_t word) { _mm_setcsr(static_cast<unsigned>(word)); }
+#else
+// Flush-to-zero with each rounding direction; then default NaN and alternative half precision.
+constexpr uint64_t kControlWords[] = {0x1000000, 0x1400000, 0x1800000, 0x1C00000, 0x6000000};
+uint64_t ControlWord() {
+  uint64_t word;
+  asm volatile("mrs %0, fpcr" : "=r"(word));
+  return word;
+}
+void SetControlWord(uint64_t word) { asm volatile("msr fpcr, %0" ::"r"(word)); }
+#endif
+
+[[noreturn]] void Fail(const Record& record, const std::string& what) {
+  std::printf("%s: %s %s to %s, mode %d, saturate %d: %s\n", ms_cast_v3_variant(),
+              record.is_fmod ? "fmod" : "cast", FindType(record.src)->name,
+              FindType(record.dst)->name, static_cast<int>(record.mode),
+              static_cast<int>(record.saturate), what.c_str());
+  std::fflush(stdout);
+  _exit(1);
+}
+
+// Ends exactly where the heap block does, so that AddressSanitizer sees one byte too many.
+class Buffer {
+ public:
+  Buffer(size_t size, size_t offset) : block_(new char[offset + size]), data_(&block_[offset]) {}
+  Buffer(const std::string& bytes, size_t size, size_t offset) : Buffer(size, offset) {
+    for (size_t at = 0; at < size; at += bytes.size()) bytes.copy(data_ + at, size - at);
+  }
+  char* data() const { return data_; }
+
+ private:
+  std::unique_ptr<char[]> block_;
+  char* data_;
+};
+
+bool IsNan(uint64_t bits, const TypeInfo& type) {
+  const uint64_t magnitudes = UINT64_MAX >> (65 - 8 * type.bytes);
+  const uint64_t infinity = magnitudes >> (type.digits - 1) << (type.digits - 1);
+  return type.kind == Kind::kFloat && (bits & magnitudes) > infinity;
+}
+
+void Compare(const Record& record, const char* got, int64_t count) {
+  const TypeInfo& type = *FindType(record.dst);
+  for (int64_t first = 0; first < count; first += record.count) {
+    const int64_t length = std::min(record.count, count - first);
+    const char* const results = got + first * type.bytes;
+    if (std::memcmp(results, record.expected.data(), length * type.bytes) == 0) continue;
+    for (int64_t i = 0; i < length; ++i) {
+      uint64_t a = 0, b = 0;
+      std::memcpy(&a, results + i * type.bytes, type.bytes);
+      std::memcpy(&b, record.expected.data() + i * type.bytes, type.bytes);
+      if (a == b || (IsNan(a, type) && IsNan(b, type))) continue;
+      std::ostringstream text;
+      text << "element " << first + i << " of " << count << std::hex << " is 0x" << a << ", not 0x"
+           << b;
+      Fail(record, text.str());
+    }
+  }
+}
+
+// Runs the record cut short or repeated to `count` elements; only one of rank 1 can be. `turn`
+// picks the alignment and the control word.
+void Replay(const Record& record, int64_t count, size_t turn) {
+  const size_t x_bytes = FindType(record.src)->bytes, y_bytes = FindType(record.dst)->bytes;
+  const bool flat = record.rank == 1 && record.other_count == record.count;
+  const Buffer x(record.x, count * x_bytes, turn % 7);
+  const Buffer other(record.other, (flat ? count : record.other_count) * x_bytes, turn % 3);
+  const Buffer y(count * y_bytes, turn % 2 == 0 ? turn % 11 * y_bytes : turn % 13);
+
+  const uint64_t before = ControlWord();
+  SetControlWord(kControlWords[turn % std::size(kControlWords)]);
+  const uint64_t chosen = ControlWord();
+  const char* error =
+      record.is_fmod
+          ? ms_cast_v3_fmod(x.data(), flat ? &count : record.shape, record.rank, other.data(),
+                            flat ? &count : record.other_shape, record.rank, y.data(), record.src)
+      : FindCast(record.src, record.dst) != nullptr
+          ? ms_cast_v3_cast(x.data(), y.data(), count, record.src, record.dst, record.mode,
+                            record.saturate)
+          : ms_cast_v3_cast_float64(x.data(), y.data(), count, record.src, record.dst);
+  const uint64_t after = ControlWord();
+  SetControlWord(before);
+
+  if (error != nullptr) Fail(record, error);
+  if (after != chosen) Fail(record, "the caller's control word changed");
+  Compare(record, y.data(), count);
+}
+
+void CheckValues(const std::vector<Record>& records) {
+  size_t turn = 0;
+  for (const Record& record : records) {
+    Replay(record, record.count, turn++);
+    if (record.is_fmod && record.other_count != record.count) continue;
+    for (int64_t count : {0, 1, 31, 32, 33, 97}) Replay(record, count, turn++);
+  }
+}
+
+void CheckAll(const std::vector<Record>& records, size_t turn) {
+  for (const Record& record : records) Replay(record, record.count, turn++);
+}
+
+// The records are large. Workers start under a bad control word, which they inherit.
+void CheckThreads(const std::vector<Record>& records) {
+  for (int threads : {2, 5, 3}) {
+    ms_cast_v3_set_threads(threads);
+    CheckAll(records, threads);
+  }
+  std::vector<std::thread> callers;
+  for (size_t turn = 0; turn < 3; ++turn) callers.emplace_back(CheckAll, std::cref(records), turn);
+  for (std::thread& caller : callers) caller.join();
+}
+
+}  // namespace
+}  // namespace ms_cast_v3
+
+int main(int argc, char** argv) {
+  using namespace ms_cast_v3;
+  if (argc != 3) return 2;
+  const std::vector<Record> records = Read(argv[1]);
+  std::istringstream variants(ms_cast_v3_variants());
+  for (std::string variant; variants >> variant;) {
+    ms_cast_v3_set_variant(variant.c_str());
+    std::strcmp(argv[2], "threads") == 0 ? CheckThreads(records) : CheckValues(records);
+    std::printf("%s %zu\n", ms_cast_v3_variant(), records.size());
+  }
+}
