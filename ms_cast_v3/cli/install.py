@@ -128,9 +128,7 @@ def _install(arguments: argparse.Namespace) -> None:
     store.check_prefix(prefix)
     recipe = _recipe(arguments)
     print(f"Target:   {locations.package_in(prefix)}")
-    if not (arguments.force or arguments.asc) and _is_up_to_date(
-        locations.package_in(prefix), recipe
-    ):
+    if not arguments.force and _is_up_to_date(locations.package_in(prefix), recipe):
         print("The package there is up to date; --force rebuilds it.")
     elif arguments.dry_run:
         _show_plan(recipe)
@@ -143,8 +141,8 @@ def _install(arguments: argparse.Namespace) -> None:
 
 def _pack(arguments: argparse.Namespace) -> None:
     file, fix = arguments.package, "name another file after --package"
-    if file.is_dir():
-        raise VendorError(f"{file} is a folder.", fix)
+    if file.exists() and not file.is_file():
+        raise VendorError(f"{file} exists, and is not an ordinary file.", fix)
     prerequisites.check_writable(file.parent, fix)
     recipe = _recipe(arguments)
     print(f"Target:   {file}")

@@ -144,6 +144,12 @@ def test_a_temporary_folder_that_cann_cannot_take(host, cann, name, words):
     assert "set TMPDIR" in errors
 
 
+def test_package_replaces_nothing_but_an_ordinary_file(host, cann):
+    os.mkfifo(host.root / "pipe")
+    for path in (host.root / "pipe", host.home):
+        assert "is not an ordinary file" in refusal(host, "--package", path)
+
+
 def test_a_toolkit_path_that_cann_cannot_take(host):
     home = create(host.root / "my cann", "asc", libraries=False)
     assert "cannot take the toolkit's path" in refusal(host, "--cann", home, "--soc", "310p")
