@@ -32,6 +32,8 @@ def environment(soc: str, cann_fmod_names: bool = False) -> dict[str, str]:
         "ASCEND_OPP_PATH": str(home / "opp"),
         "MS_CAST_V3_SIMULATED_SOC": soc,
         "MS_ALLOC_CONF": "enable_vmm:False",
+        # Otherwise indexing in a graph is a StridedSlice, which needs CANN's graph engine.
+        "MS_DEV_TENSOR_INDEX_BOOST": "1",
     }
     for name, folders in {
         "ASCEND_CUSTOM_OPP_PATH": [vendor_package],
