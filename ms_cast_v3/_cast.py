@@ -151,10 +151,15 @@ def _cast_back(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:
 
 
 def in_type(x: Tensor, dtype: ms.Type) -> Tensor:
-    """`x` itself if it has this type, or else its cast."""
-    if x.dtype == dtype:
-        return x
-    return cast_v3(x, dtype)
+    """`x` itself if it has this type, or else its cast.
+
+    There is no `if`: MindSpore fails to compile a branch that a Cell shares with its `bprop`.
+    """
+    return (cast_v3, _unchanged)[int(x.dtype == dtype)](x, dtype)
+
+
+def _unchanged(x: Tensor, dtype: ms.Type) -> Tensor:
+    return x
 
 
 def zeros_like(x: Tensor) -> Tensor:
