@@ -7,6 +7,15 @@
 #include "loops.h"
 
 namespace ms_cast_v3 {
+namespace {
+
+// Not a typedef inside the function: g++ 7 would silently drop its attribute there.
+template <class Element>
+struct PieceOf {
+  typedef Element Type __attribute__((vector_size(Broadcast::kPieceBytes)));
+};
+
+}  // namespace
 
 bool Broadcast::Fits(const int64_t* shape, int rank, const int64_t* operand_shape,
                      int operand_rank) {
@@ -89,7 +98,7 @@ Broadcast::Tile Broadcast::TileAt(size_t index) const {
 
 template <class Element>
 void Broadcast::GatherAs(const char* operand, const Tile& tile, char* to) const {
-  typedef Element Piece __attribute__((vector_size(kPieceBytes)));
+  using Piece = typename PieceOf<Element>::Type;
   const size_t run_bytes = run_elements_ * sizeof(Element);
   const char* const origin = operand + tile.origin * sizeof(Element);
   const char* const end = to + tile.count * sizeof(Element);
@@ -113,6 +122,7 @@ void Broadcast::GatherAs(const char* operand, const Tile& tile, char* to) const 
     each_run_in_pieces([](const char* from, size_t) {
       Element element;
       std::memcpy(&element, from, sizeof element);
+      static_assert(sizeof(Piece) == kPieceBytes);
       return Piece{} + element;
     });
   } else if (tile.origin + tile.count + kPieceBytes <= operand_elements_) {
