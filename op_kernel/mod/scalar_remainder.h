@@ -37,7 +37,8 @@ __aicore__ inline int64_t Float64Remainder(int64_t x, int64_t divisor) {
   constexpr uint64_t kSign = uint64_t{1} << 63;
   constexpr uint64_t kInfinity = 0x7FF * Float64Parts::kHiddenBit;
   constexpr int64_t kQuietNan = kInfinity + Float64Parts::kHiddenBit / 2;
-  constexpr uint64_t kSpareBits = 63 - Float64Parts::kFractionBits;
+  // Stays below 2^63, where signed and unsigned division agree.
+  constexpr uint64_t kSpareBits = 62 - Float64Parts::kFractionBits;
 
   const uint64_t magnitude = static_cast<uint64_t>(x) & ~kSign;
   const uint64_t divisor_magnitude = static_cast<uint64_t>(divisor) & ~kSign;
