@@ -1,0 +1,161 @@
+"""Prepares an ordinary network for mixed precision, in place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import TypeVar, Union
+
+import mindspore as ms
+from mindspore import mint, nn
+from mindspore._c_expression import MSContext
+
+from .._custom import device_target
+from .._options import resolve_dtype
+from .._tensors import MS_TYPES, TYPE_NAMES
+from . import _layers, _storage
+from ._cells import NEVER_REPEATED, cell_paths, mark_repeatable
+
+Network = TypeVar("Network", bound=nn.Cell)
+Selector = Union[nn.Cell, type, str]
+
+_COMPUTE_TYPES = ("float16", "float32")
+_MINT_LOSSES = tuple(getattr(mint.nn, name) for name in mint.nn.__all__ if name.endswith("Loss"))
+
+
+def auto_mixed_precision(
+    network: Network,
+    compute_dtype: object = None,
+    *,
+    exclude: Selector | Iterable[Selector] = (),
+) -> Network:
+    """Prepare a network to store bfloat16 and compute in another type.
+
+    `nn.Dense`, `mint.nn.Linear`, `nn.Conv2d`, `nn.Embedding` and `mint.nn.Embedding` round their
+    operands and results to bfloat16, and activations wait for the backward pass in bfloat16.
+    Parameters, gradients and all other arithmetic stay in float32.
+
+    Args:
+        network: a Cell with float32 parameters, not yet compiled. It is changed in place, and its
+            parameters keep their names and ties.
+        compute_dtype: float16 or float32, in any spelling that `cast_v3` takes. The default is
+            float16 on an Ascend 310P, and float32 elsewhere. float16 needs loss scaling.
+        exclude: cells to leave in float32, with everything inside them. Give cells, Cell classes,
+            or paths such as "head" or "layers.*.router". Loss cells are always left.
+
+    Returns:
+        `network`. A second call with the same arguments changes nothing.
+
+    Raises:
+        TypeError: `network` is not a Cell, or a layer's weight is not float32.
+        ValueError: the network is already prepared in another way, or `exclude` names no cell.
+
+    Example:
+        >>> network = amp.auto_mixed_precision(Classifier(), exclude="head")
+    """
+    paths = cell_paths(network)
+    dtype = _resolve_compute_dtype(compute_dtype)
+    losses = [cell for _, cell in paths if isinstance(cell, (nn.LossBase, *_MINT_LOSSES))]
+    excluded = {id(cell): cell for cell in (*_select(paths, exclude), *losses)}
+    untouched = {id(inner) for cell in excluded.values() for _, inner in cell_paths(cell)}
+    cells = {id(cell): (path, cell) for path, cell in paths[::-1] if id(cell) not in untouched}
+
+    for path, cell in paths:
+        _check_earlier_preparation(path, cell, None if id(cell) in untouched else dtype)
+    fresh = [(path, cell) for path, cell in cells.values() if prepared_dtype(cell) is None]
+    for path, cell in fresh:
+        _check_convertible(path, cell)
+
+    for _, cell in fresh:
+        _prepare_cell(cell, dtype)
+    for cell in excluded.values():
+        _storage.save_activations(cell, narrow=False)
+    _storage.save_activations(network, narrow=True)
+    return network
+
+
+def prepared_dtype(cell: nn.Cell) -> str | None:
+    """The compute type that `auto_mixed_precision` gave this cell, if any."""
+    return vars(cell).get("_ms_cast_v3_compute_dtype")
+
+
+def _prepare_cell(cell: nn.Cell, dtype: str) -> None:
+    if _layers.covered_weight(cell) is not None:
+        _layers.convert(cell, MS_TYPES[dtype])
+    elif isinstance(cell, NEVER_REPEATED):
+        _storage.round_results(cell)
+    mark_repeatable(cell)
+    cell._ms_cast_v3_compute_dtype = dtype
+
+
+def _resolve_compute_dtype(compute_dtype: object) -> str:
+    if compute_dtype is not None:
+        return resolve_dtype(compute_dtype, _COMPUTE_TYPES, "compute_dtype")
+    if device_target() != "Ascend":
+        return "float32"
+    chip = MSContext.get_instance().get_ascend_soc_version()
+    return "float16" if chip == "ascend310p" else "float32"
+
+
+def _select(
+    paths: list[tuple[str, nn.Cell]], exclude: Selector | Iterable[Selector]
+) -> list[nn.Cell]:
+    single = isinstance(exclude, (nn.Cell, type, str)) or not isinstance(exclude, Iterable)
+    selected = []
+    for selector in [exclude] if single else exclude:
+        if isinstance(selector, str):
+            found = [cell for path, cell in paths if fnmatchcase(path, selector)]
+        elif isinstance(selector, type):
+            found = [cell for _, cell in paths if isinstance(cell, selector)]
+        elif isinstance(selector, nn.Cell):
+            found = [cell for _, cell in paths if cell is selector]
+        else:
+            raise TypeError(f"exclude takes cells, Cell classes and paths, got {selector!r}")
+        if not found:
+            some = ", ".join(repr(path) for path, _ in paths[1:9]) or "none"
+            raise ValueError(f"exclude: {selector!r} matches no cell; the first paths are {some}")
+        selected += found
+    return selected
+
+
+def _describe(path: str) -> str:
+    return f"cell {path!r}" if path else "the network"
+
+
+def _check_earlier_preparation(path: str, cell: nn.Cell, wanted: str | None) -> None:
+    earlier = prepared_dtype(cell)
+    if earlier not in (None, wanted):
+        change = "be excluded" if wanted is None else f"change to {wanted}"
+        raise ValueError(
+            f"{_describe(path)} is already prepared to compute in {earlier} and cannot {change}; "
+            "build the network again and prepare it once"
+        )
+
+
+def refuse_compiled(path: str, cell: nn.Cell) -> None:
+    if cell.compile_cache:
+        raise ValueError(
+            f"{_describe(path)} is already compiled, and its graph would not change; "
+            "prepare the network before it first runs"
+        )
+
+
+def _check_convertible(path: str, cell: nn.Cell) -> None:
+    flags = cell.get_flags()
+    if flags.get("fp16") or flags.get("bf16") or cell._amp_level not in ("", "O0"):
+        raise ValueError(
+            f"{_describe(path)} already uses to_float or mindspore.amp, whose casts would replace "
+            "these; remove that call, or exclude the cell"
+        )
+    refuse_compiled(path, cell)
+    weight = _layers.covered_weight(cell)
+    if weight is None:
+        return
+    if cell._recompute_cell is not None:
+        raise ValueError(f"{_describe(path)}: call recompute() after auto_mixed_precision")
+    frozen = weight.dtype == ms.bfloat16 and not weight.requires_grad
+    if weight.dtype != ms.float32 and not frozen:
+        raise TypeError(
+            f"{_describe(path)} has a {TYPE_NAMES.get(weight.dtype, weight.dtype)} weight; build "
+            "it in float32 (load_frozen loads bfloat16 weights), or exclude it"
+        )

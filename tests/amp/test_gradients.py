@@ -1,0 +1,193 @@
+"""Values and gradients of prepared layers, against NumPy and against float32 networks."""
+
+import mindspore as ms
+import numpy as np
+import pytest
+from mindspore import mint, nn, ops
+
+from ms_cast_v3 import amp
+from tests.amp.networks import (
+    MODES,
+    Mixture,
+    Tied,
+    in_mode,
+    normal,
+    perceptron,
+    pull_back,
+    relative_error,
+    rounded,
+    seeded,
+)
+
+COMPUTE_TYPES = ("float32", "float16")
+
+
+def eighths(*shape, seed):
+    """Values whose small sums of products are exact in float16, whatever the order."""
+    return np.random.default_rng(seed).integers(-8, 9, shape).astype(np.float32) / 8
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("compute", COMPUTE_TYPES)
+@pytest.mark.parametrize(("layer", "batch"), [(nn.Dense, (5,)), (mint.nn.Linear, (2, 3))])
+def test_a_linear_layer_rounds_operands_and_result(layer, batch, compute, mode):
+    x, weight, dy = eighths(*batch, 6, seed=1), eighths(4, 6, seed=2), eighths(*batch, 4, seed=3)
+    bias = normal(4)
+    nudge = np.float32(1 + 2**-10)  # float16 would keep this, and bfloat16 must drop it.
+    network = layer(6, 4, weight_init=ms.Tensor(weight * nudge), bias_init=ms.Tensor(bias))
+    amp.auto_mixed_precision(network, compute)
+
+    y, dx, dweight, dbias = pull_back(network, x, dy, mode)
+
+    np.testing.assert_array_equal(y, rounded(x @ weight.T + bias), strict=True)
+    np.testing.assert_array_equal(dx, dy @ weight, strict=True)
+    np.testing.assert_array_equal(dweight, dy.reshape(-1, 4).T @ x.reshape(-1, 6), strict=True)
+    np.testing.assert_array_equal(dbias, dy.reshape(-1, 4).sum(0), strict=True)
+    np.testing.assert_array_equal(network(ms.Tensor(x * nudge)).asnumpy(), y)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    "geometry",
+    [
+        {"kernel_size": 3, "has_bias": True},
+        {"kernel_size": (2, 3), "stride": 2},
+        {"kernel_size": 3, "stride": (2, 1), "pad_mode": "pad", "padding": (1, 0, 2, 1)},
+        {"kernel_size": 2, "dilation": 2, "pad_mode": "valid", "group": 2},
+    ],
+    ids=str,
+)
+def test_a_convolution_has_the_gradients_of_the_built_in_one(geometry, mode):
+    plain, mixed = (nn.Conv2d(4, 6, **geometry) for _ in range(2))
+    for layer in (plain, mixed):
+        for seed, parameter in enumerate(layer.trainable_params()):
+            parameter.set_data(ms.Tensor(eighths(*parameter.shape, seed=seed)))
+    x = eighths(2, 4, 7, 8, seed=5)
+    dy = eighths(*plain(ms.Tensor(x)).shape, seed=6)
+
+    y, *gradients = pull_back(amp.auto_mixed_precision(mixed), x, dy, mode)
+
+    expected_y, *expected = pull_back(plain, x, dy)
+    np.testing.assert_array_equal(y, rounded(expected_y))
+    for got, wanted in zip(gradients, expected):
+        np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("compute", COMPUTE_TYPES)
+def test_a_network_stays_close_to_float32(compute, mode):
+    x, dy = normal(8, 2, 6, 6), normal(8, 5, seed=1)
+    plain, mixed = (seeded(Mixture()).set_train() for _ in range(2))
+
+    got = pull_back(amp.auto_mixed_precision(mixed, compute), x, dy, mode)
+
+    errors = [relative_error(*pair) for pair in zip(got, pull_back(plain, x, dy))]
+    assert 2**-14 < max(errors) < 2**-5
+    # A backward pass that ran the normalisation again would update its statistics twice.
+    statistics = (network.norm.moving_variance.asnumpy() for network in (mixed, plain))
+    assert relative_error(*statistics) < 2**-9
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_tied_embedding_sums_both_gradients(mode):
+    ids, dy = np.array([[1, 4, 1], [10, 0, 4]], np.int32), normal(2, 3, 11)
+    plain, mixed = seeded(Tied()), amp.auto_mixed_precision(seeded(Tied()))
+
+    got, expected = pull_back(mixed, ids, dy, mode), pull_back(plain, ids, dy)
+
+    assert max(relative_error(*pair) for pair in zip(got[2:], expected[2:])) < 2**-5
+    table = mixed.embed.embedding_table.asnumpy()
+    np.testing.assert_array_equal(mixed.embed(ms.Tensor(ids)).asnumpy(), rounded(table)[ids])
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_backward_pass_uses_the_forward_pass_s_dropout_mask(mode):
+    layer = nn.Dense(64, 64, weight_init=ms.Tensor(np.eye(64, dtype=np.float32)), has_bias=False)
+    network = amp.auto_mixed_precision(nn.SequentialCell(layer, nn.Dropout(p=0.5), nn.ReLU()))
+    ones = np.ones((2, 64), np.float32)
+
+    y, dx, _ = pull_back(network.set_train(), ones, ones, mode)
+
+    assert set(y.flat) == {0, 2}
+    np.testing.assert_array_equal(dx, y)
+
+
+class Peaks(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.gain = ms.Parameter(normal(4, 3), name="gain")
+
+    def construct(self, x):
+        return ops.amax(self.gain, 1) + ops.amax(x, 1) + ops.amax(x * 3, 1)
+
+
+def test_a_maximum_still_finds_the_input_that_it_chose():
+    x, dy = normal(4, 5, seed=1), normal(4, seed=2)
+    got, expected = pull_back(amp.auto_mixed_precision(Peaks()), x, dy), pull_back(Peaks(), x, dy)
+    for pair in zip(got, expected):
+        np.testing.assert_array_equal(*pair)
+
+
+class Compiled(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.body = perceptron()
+
+    @ms.jit
+    def construct(self, x):
+        return self.body(x)
+
+
+def recomputed(**options):
+    network = nn.SequentialCell([perceptron()])
+    network[0].recompute(**options)
+    return network
+
+
+@pytest.mark.parametrize(
+    ("build", "mode"),
+    [
+        (Compiled, "pynative"),
+        (recomputed, "pynative"),
+        (lambda: recomputed(use_reentrant=False), "pynative"),
+        (recomputed, "graph"),
+    ],
+    ids=["jit", "recompute", "recompute-hooks", "recompute-graph"],
+)
+@pytest.mark.parametrize("compute", COMPUTE_TYPES)
+def test_it_works_with_jit_and_recompute(build, mode, compute):
+    x, dy = normal(2, 5, 8), normal(2, 5, 4, seed=1)
+    got = pull_back(amp.auto_mixed_precision(build(), compute), x, dy, mode)
+    errors = [relative_error(*pair) for pair in zip(got, pull_back(perceptron(), x, dy))]
+    assert 2**-14 < max(errors) < 2**-6
+
+
+def test_a_graph_takes_any_batch_size():
+    network, expected = (amp.auto_mixed_precision(perceptron()) for _ in range(2))
+    step = ms.jit(ms.grad(network), dynamic=1)
+    for rows in (2, 3, 5):
+        x = ms.Tensor(normal(rows, 8))
+        assert relative_error(step(x).asnumpy(), ms.grad(expected)(x).asnumpy()) < 2**-6
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("dtype", [ms.float16, ms.bfloat16], ids=str)
+def test_an_input_may_be_narrow(dtype, mode):
+    network = amp.auto_mixed_precision(perceptron())
+    x = ms.Tensor(eighths(3, 8, seed=0))
+    with in_mode(mode):
+        dx = ms.grad(network)(x.astype(dtype))
+    assert dx.dtype == dtype
+    assert relative_error(dx.float().asnumpy(), ms.grad(perceptron())(x).asnumpy()) < 2**-6
+
+
+def test_a_gradient_penalty_reaches_the_weights():
+    def penalty_gradients(network):
+        def penalty(x):
+            return (ms.grad(network)(x) ** 2).sum()
+
+        gradients = ms.grad(penalty, None, network.trainable_params()[:3])(ms.Tensor(normal(5, 8)))
+        return [gradient.asnumpy() for gradient in gradients]
+
+    got = penalty_gradients(amp.auto_mixed_precision(perceptron()))
+    assert max(relative_error(*pair) for pair in zip(got, penalty_gradients(perceptron()))) < 2**-5

@@ -1,0 +1,217 @@
+"""What auto_mixed_precision changes, what it leaves, and what it refuses."""
+
+import copy
+import gc
+
+import mindspore as ms
+import numpy as np
+import pytest
+from mindspore import nn, ops
+
+from ms_cast_v3 import amp
+from ms_cast_v3.amp import _storage
+from tests.amp.networks import (
+    MODES,
+    Mixture,
+    Tied,
+    in_mode,
+    normal,
+    perceptron,
+    pull_back,
+    rounded,
+    seeded,
+)
+
+X = normal(3, 8)
+IDS = np.array([[1, 4, 10]], np.int32)
+
+
+def run(network, x=X):
+    return network(ms.Tensor(x)).asnumpy()
+
+
+def rounds(layer):
+    y = run(layer, normal(3, layer.weight.shape[1]))
+    return np.array_equal(y, rounded(y))
+
+
+def test_the_network_keeps_its_identity_parameters_and_ties():
+    network = Tied()
+    before = [(name, id(each)) for name, each in network.parameters_and_names()]
+
+    assert amp.auto_mixed_precision(network) is network
+
+    assert [(name, id(each)) for name, each in network.parameters_and_names()] == before
+    assert [each.name for each in network.get_parameters()] == [
+        each.name for each in Tied().get_parameters()
+    ]
+    assert network.head.weight is network.embed.embedding_table
+    assert all(each.dtype == ms.float32 for each in network.get_parameters())
+    assert isinstance(network, Tied)
+    assert isinstance(network.hidden, nn.Dense)
+
+
+@pytest.mark.parametrize("format", ["ckpt", "safetensors"])
+def test_checkpoints_load_in_both_directions(format, tmp_path):
+    def reload(source, target):
+        path = str(tmp_path / f"{id(source)}.{format}")
+        ms.save_checkpoint(source, path, format=format)
+        assert ms.load_param_into_net(target, ms.load_checkpoint(path, format=format)) == ([], [])
+        return target
+
+    plain = seeded(Tied())
+    mixed = reload(plain, amp.auto_mixed_precision(Tied()))
+
+    np.testing.assert_array_equal(
+        run(mixed, IDS), run(amp.auto_mixed_precision(seeded(Tied())), IDS)
+    )
+    np.testing.assert_array_equal(run(reload(mixed, Tied()), IDS), run(plain, IDS))
+
+
+class Doubled(nn.Dense):
+    def construct(self, x):
+        return 2 * super().construct(x)
+
+
+class OwnArithmetic(nn.Dense):
+    def construct(self, x):
+        return ops.matmul(x, self.weight.T)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_subclass_is_covered_if_it_calls_its_base(mode):
+    doubled, own, dense = (
+        amp.auto_mixed_precision(seeded(cls(8, 4))) for cls in (Doubled, OwnArithmetic, nn.Dense)
+    )
+    with in_mode(mode):
+        np.testing.assert_array_equal(run(doubled), 2 * run(dense))
+        assert not rounds(own)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_network_may_call_its_own_base_class(mode):
+    class Table(nn.Embedding):
+        pass
+
+    class Shifted(nn.SequentialCell):
+        def construct(self, ids):
+            return super().construct(ids) + 1
+
+    network = amp.auto_mixed_precision(seeded(Shifted([Table(11, 6)])))
+    with in_mode(mode):
+        y = run(network, IDS)
+    np.testing.assert_array_equal(y, rounded(network[0].embedding_table.asnumpy())[IDS] + 1)
+
+
+def test_a_prepared_network_can_be_copied():
+    network = amp.auto_mixed_precision(seeded(nn.SequentialCell(Doubled(8, 4), nn.Dense(4, 2))))
+    twin = copy.deepcopy(network)
+    dy = normal(3, 2)
+    for pair in zip(pull_back(twin, X, dy), pull_back(network, X, dy)):
+        np.testing.assert_array_equal(*pair)
+
+
+@pytest.mark.parametrize(
+    "select",
+    [lambda net: "1", lambda net: ["1.*"], lambda net: net[1], lambda net: (Doubled,)],
+    ids=["path", "pattern", "cell", "class"],
+)
+def test_excluded_cells_stay_in_float32(select):
+    network = seeded(nn.SequentialCell(nn.Dense(8, 8), nn.SequentialCell([Doubled(8, 4)])))
+    amp.auto_mixed_precision(network, exclude=select(network))
+    assert rounds(network[0])
+    assert not rounds(network[1][0])
+
+
+@pytest.mark.parametrize("how", ["excluded", "loss"])
+def test_excluded_and_loss_cells_keep_float32_for_the_backward_pass(how):
+    class Cubes(nn.LossBase if how == "loss" else nn.Cell):
+        def construct(self, x):
+            return (x * 3) ** 3
+
+    network = nn.SequentialCell([Cubes()])
+    amp.auto_mixed_precision(network, exclude=Cubes if how == "excluded" else ())
+    np.testing.assert_array_equal(pull_back(network, X, X)[1], pull_back(Cubes(), X, X)[1])
+
+
+def test_pynative_keeps_each_activation_once_in_bfloat16_and_then_frees_it():
+    layers = [cell for _ in range(3) for cell in (nn.Dense(8, 8), nn.ReLU())]
+    network = amp.auto_mixed_precision(nn.SequentialCell(layers))
+    gc.collect()
+    kept = []
+
+    def objective(x):
+        y = network(x)
+        kept.extend((each.dtype, each.shape) for each in _storage._copies.values())
+        return y.sum()
+
+    ms.grad(objective, None, network.trainable_params())(ms.Tensor(X))
+
+    assert kept == [(ms.bfloat16, (3, 8))] * 3  # A ReLU and the next layer share one.
+    assert not _storage._copies
+
+
+def test_preparing_twice_changes_nothing():
+    once, twice = (amp.auto_mixed_precision(seeded(Mixture()), exclude="head") for _ in range(2))
+    amp.auto_mixed_precision(twice, "fp32", exclude="head")
+    x = normal(2, 2, 6, 6)
+    assert type(twice) is type(once)
+    assert len(twice.norm._forward_hook) == 1
+    np.testing.assert_array_equal(run(twice, x), run(once, x))
+
+
+def compiled():
+    network = perceptron()
+    with in_mode("graph"):
+        run(network)
+    return network
+
+
+def recomputed_layer():
+    network = perceptron()
+    network[2].recompute()
+    return network
+
+
+def prepared():
+    return amp.auto_mixed_precision(perceptron())
+
+
+@pytest.mark.parametrize(
+    ("build", "arguments", "error", "message"),
+    [
+        (lambda: ops.relu, {}, TypeError, "must be a mindspore.nn.Cell"),
+        (perceptron, {"compute_dtype": ms.bfloat16}, ValueError, "compute_dtype.*float16"),
+        (perceptron, {"compute_dtype": "O2"}, ValueError, "compute_dtype 'O2'"),
+        (perceptron, {"exclude": "head"}, ValueError, "'head' matches no cell.*'0', '1', '2'"),
+        (perceptron, {"exclude": 2}, TypeError, "exclude takes cells"),
+        (prepared, {"compute_dtype": "float16"}, ValueError, "cannot change to float16"),
+        (prepared, {"exclude": "0"}, ValueError, "'0' is already prepared.*be excluded"),
+        (lambda: perceptron().to_float(ms.float16), {}, ValueError, "to_float"),
+        (lambda: ms.amp.auto_mixed_precision(perceptron(), "O3"), {}, ValueError, "mindspore.amp"),
+        (lambda: nn.Dense(2, 2, dtype=ms.float16), {}, TypeError, "has a float16 weight"),
+        (compiled, {}, ValueError, "already compiled"),
+        (recomputed_layer, {}, ValueError, r"'2': call recompute\(\) after"),
+    ],
+)
+def test_misuse_is_refused_and_changes_nothing(build, arguments, error, message):
+    network = build()
+    before = str(network)
+    with pytest.raises(error, match=message):
+        amp.auto_mixed_precision(network, **arguments)
+    assert str(network) == before
+
+
+@pytest.mark.parametrize(
+    "lower",
+    [
+        lambda network: network.to_float(ms.float16),
+        lambda network: network[0].to_float(ms.bfloat16),
+        lambda network: ms.amp.auto_mixed_precision(network, "O2"),
+    ],
+)
+def test_to_float_afterwards_is_refused(lower):
+    network = prepared()
+    with pytest.raises(ValueError, match="on top of ms_cast_v3"):
+        lower(network)
+    np.testing.assert_array_equal(run(network), run(prepared()))
