@@ -114,7 +114,7 @@ def main() -> None:
     if not totals.tensors:
         sys.exit(f"error: no float tensor needs a cast to {target}; choose another type with --to")
 
-    print(f"{totals.tensors} tensors, {totals.values:,} values")
+    print(f"Tensors: {totals.tensors}, values: {totals.values:,}")
     print(f"  ops.cast {totals.builtin_seconds * 1e3:9.1f} ms")
     speedup = totals.builtin_seconds / totals.our_seconds
     print(f"  cast_v3  {totals.our_seconds * 1e3:9.1f} ms   {speedup:.1f}x the speed")

@@ -10,6 +10,7 @@ import numpy as np
 from mindspore import Tensor, mint, ops
 from mindspore.ops.primitive import jit_context
 
+from ._bits import Bits
 from ._custom import device_target
 from ._eager import avoids_worker_threads, records_gradients
 from ._tensors import to_bits
@@ -60,7 +61,7 @@ def _store_eagerly(x: Tensor, values: Tensor) -> None:
             f"x, of shape {x.shape} and strides {tuple(x.stride())}, is a broadcast view whose "
             "elements share memory, so it cannot be changed in place"
         )
-    if device_target() != "CPU" or (_fills_its_storage(x) and not avoids_worker_threads()):
+    if device_target() != "CPU" or _copy_works(x):
         x.copy_(values)
     elif records_gradients():
         raise ValueError(
@@ -72,17 +73,28 @@ def _store_eagerly(x: Tensor, values: Tensor) -> None:
         _memory_of(x)[...] = to_bits(values)
 
 
-def _fills_its_storage(x: Tensor) -> bool:
-    if not x.is_contiguous() or x.storage_offset():
-        return False
+def _storage(x: Tensor) -> Any:
     try:
-        return bool(x.untyped_storage().nbytes() == x.nbytes)
-    except RuntimeError:  # MindSpore 2.7 cannot say, so copy_ is used only where it has to be.
-        return records_gradients()
+        return x.untyped_storage()
+    except RuntimeError:  # MindSpore 2.7 has none on the CPU.
+        return None
 
 
-def _memory_of(x: Tensor) -> np.ndarray[Any, Any]:
+def _copy_works(x: Tensor) -> bool:
+    """Whether the CPU's copy_ can write to `x`: it must be the whole of its storage, in order."""
+    if avoids_worker_threads() or not x.is_contiguous() or x.storage_offset():
+        return False
+    storage = _storage(x)
+    return records_gradients() if storage is None else bool(storage.nbytes() == x.nbytes)
+
+
+def _memory_of(x: Tensor) -> Bits:
+    if avoids_worker_threads() and x.is_contiguous() and not x.storage_offset():
+        return to_bits(x)  # No operator has run on it, so it may have no storage yet.
+    # Where there is no storage to ask, data_ptr leaves out the offset too.
+    storage = _storage(x)
+    start = (x if storage is None else storage).data_ptr() + x.storage_offset() * x.itemsize
     strides = [stride * x.itemsize for stride in x.stride()]
     extent = x.itemsize + sum((size - 1) * stride for size, stride in zip(x.shape, strides))
-    memory = (ctypes.c_char * extent).from_address(x.data_ptr())
+    memory = (ctypes.c_char * extent).from_address(start)
     return np.ndarray(x.shape, f"u{x.itemsize}", memoryview(memory), strides=strides)

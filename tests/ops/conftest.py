@@ -1,3 +1,4 @@
+import mindspore as ms
 import pytest
 
 from tests.support.modes import MODES
@@ -6,6 +7,13 @@ from tests.support.modes import MODES
 @pytest.fixture(params=MODES)
 def mode(request):
     return request.param
+
+
+@pytest.fixture
+def second_order_mode(mode):
+    if mode == "pynative" and ms.__version__ == "2.7.0":
+        pytest.skip("this MindSpore cannot differentiate any Custom twice in PyNative")
+    return mode
 
 
 @pytest.fixture(autouse=True)

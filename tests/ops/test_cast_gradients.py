@@ -46,6 +46,7 @@ def _overflows(bits, src, dst, round_mode):
     return abs(inputs.values_of(rounded, dst)) > inputs.values_of(largest, dst) / 2
 
 
+@pytest.mark.parametrize("mode", ["pynative", "graph"])
 @pytest.mark.parametrize(
     ("src", "dst", "round_mode"),
     [
@@ -81,7 +82,7 @@ def test_an_infinite_gradient_is_dropped_where_clamped_and_kept_elsewhere(mode):
 
 @pytest.mark.cpu_only
 @pytest.mark.parametrize("saturate", [False, True])
-def test_second_order(mode, saturate):
+def test_second_order(second_order_mode, saturate):
     def cube(x):
         y = cast_v3(cast_v3(x, "bfloat16", saturate=saturate), "float32")
         return y * y * y
@@ -89,7 +90,7 @@ def test_second_order(mode, saturate):
     def second(x):
         return ms.grad(ms.grad(cube))(x)
 
-    assert values(run(mode, second, tensor_of([1, -2, 4], "float32"))) == [6, -12, 24]
+    assert values(run(second_order_mode, second, tensor_of([1, -2, 4], "float32"))) == [6, -12, 24]
 
 
 @pytest.mark.cpu_only

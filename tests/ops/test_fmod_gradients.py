@@ -111,7 +111,7 @@ def test_a_change_through_a_view_is_refused_rather_than_differentiated_wrongly()
 
 
 @pytest.mark.cpu_only
-def test_second_order(mode):
+def test_second_order(second_order_mode):
     def square(other, x):
         remainder = fmod(x, other)
         return remainder * remainder
@@ -120,7 +120,9 @@ def test_second_order(mode):
         return ms.grad(ms.grad(square))(other, x)
 
     # (7 - 3 other)^2 has the second derivative 18.
-    assert values(run(mode, second, tensor_of([2], "float32"), tensor_of([7], "float32"))) == [18]
+    assert values(
+        run(second_order_mode, second, tensor_of([2], "float32"), tensor_of([7], "float32"))
+    ) == [18]
 
 
 @pytest.mark.cpu_only

@@ -13,10 +13,15 @@ from tests.support.modes import run
 from tests.support.tensors import assert_tensor, tensor_of, values
 
 
+def _on_device(x):
+    """A graph works on a copy of any argument that is still in host memory."""
+    return x if device_target() == "CPU" else x.to(device_target())
+
+
 @pytest.mark.parametrize("dtype", MOD_TYPES)
 def test_the_caller_sees_the_change(mode, dtype):
     x, other = inputs.fmod_operands(dtype, count=200)
-    tensor = to_tensor(x, dtype)
+    tensor = _on_device(to_tensor(x, dtype))
     result = run(mode, fmod_, tensor, to_tensor(other, dtype))
     for each in (result, tensor):
         assert_tensor(each, reference.fmod(x, other, dtype), dtype, x, other)
@@ -61,7 +66,7 @@ def _stepped_columns(x):
 
 
 def _transposed(x):
-    return x.T
+    return ms.mint.transpose(x, 0, 1)  # In a graph, x.T is a copy.
 
 
 @pytest.mark.parametrize("dtype", ["int32", "bfloat16"])
@@ -75,10 +80,17 @@ def test_a_view_writes_through_to_its_base(mode, view, dtype):
         return x
 
     expected = np.arange(10, 22).reshape(3, 4)
-    x = tensor_of(expected, dtype)
-    view(expected)[...] %= 5
+    x = _on_device(tensor_of(expected, dtype))
+    (expected if view is _transposed else view(expected))[...] %= 5
     assert values(run(mode, update, x)) == expected.tolist()
     assert values(x) == expected.tolist()
+
+
+def test_a_view_of_a_result_that_is_still_being_computed():
+    base = tensor_of(np.arange(4096).reshape(2, -1), "float32")
+    doubled = base + base
+    fmod_(doubled[1], 6)
+    assert values(doubled) == [list(range(0, 4096, 2)), [2 * n % 6 for n in range(2048, 4096)]]
 
 
 def test_a_broadcast_view_is_refused():
@@ -88,7 +100,7 @@ def test_a_broadcast_view_is_refused():
 
 @pytest.mark.parametrize("shape", [(), (0, 2)])
 def test_zero_dimensional_and_empty(mode, shape):
-    x = tensor_of(np.full(shape, 7), "int32")
+    x = _on_device(tensor_of(np.full(shape, 7), "int32"))
     run(mode, fmod_, x, 4)
     assert_tensor(x, np.full(shape, 3, np.uint32), "int32")
 
