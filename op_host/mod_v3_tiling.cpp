@@ -66,6 +66,8 @@ void PlanStaging(uint64_t tile, uint32_t element_bytes, BroadcastLayout* layout)
   const uint64_t two_padded_runs = distinct_rows * divisors_per_row + 2 * block;
   const uint64_t staged = std::min(two_padded_runs, layout->elements);
   layout->staging_elements = static_cast<uint32_t>((staged + block - 1) / block * block);
+  const uint64_t most_repeats = tile * sizeof(int32_t) / kRepeatBytes;
+  layout->table_slack = static_cast<uint32_t>(kRepeatBytes + most_repeats * kBlockBytes);
 }
 
 // The staging buffer is sized for the largest tile that could fit without it.
@@ -77,7 +79,7 @@ ge::graphStatus PlanBroadcast(gert::TilingContext* context, Workload work, ModTi
   const uint32_t buffers = layout->elements <= layout->staging_elements ? 1 : kQueueBuffers;
   const uint32_t widened_bytes = work.input_bytes == 1 ? 2 : 0;  // Bytes are gathered as half.
   work.fixed_buffer_bytes +=
-      layout->staging_elements * (buffers * work.input_bytes + widened_bytes);
+      layout->staging_elements * (buffers * work.input_bytes + widened_bytes) + layout->table_slack;
   return PlanTiles(kOp, context, work, &tiling->tiles);
 }
 

@@ -47,11 +47,12 @@ class BroadcastDivisor {
       }
     }
     memory_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), layout_->elements);
-    staging_.Init(pipe, layout_->staging_elements, IsResident() ? 1 : kQueueBuffers);
+    staging_.Init(pipe, layout_->staging_elements, IsResident() ? 1 : kQueueBuffers,
+                  sizeof(T) == 1 ? 0 : layout_->table_slack);
     pipe.InitBuffer(dealt_, tile_elements_ * sizeof(T));
     pipe.InitBuffer(lane_numbers_, tile_elements_ * sizeof(float));
     if constexpr (sizeof(T) == 1) {
-      pipe.InitBuffer(widened_, layout_->staging_elements * sizeof(half));
+      pipe.InitBuffer(widened_, layout_->staging_elements * sizeof(half) + layout_->table_slack);
     }
     NumberLanes();
     if (IsResident()) StageWholeDivisor();

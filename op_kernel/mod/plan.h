@@ -29,6 +29,9 @@ struct BroadcastLayout {
   uint32_t rank;
   uint32_t row_axis;
   uint32_t staging_elements;  // Whole blocks, enough for any tile's runs or for the whole divisor.
+  // Unused bytes after Gather's table. The vendor's argument checker wants the table to span one
+  // repeat, and a block more for each further repeat of the result, whatever the offsets are.
+  uint32_t table_slack;
 };
 
 struct ModTiling {

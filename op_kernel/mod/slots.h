@@ -14,9 +14,9 @@ template <typename T>
 class Slots {
  public:
   __aicore__ inline void Init(AscendC::TPipe& pipe, uint32_t elements,
-                              uint32_t slots = kQueueBuffers) {
+                              uint32_t slots = kQueueBuffers, uint32_t slack_bytes = 0) {
     elements_ = elements;
-    pipe.InitBuffer(buffer_, slots * elements * sizeof(T));
+    pipe.InitBuffer(buffer_, slots * elements * sizeof(T) + slack_bytes);
   }
 
   __aicore__ inline AscendC::LocalTensor<T> operator[](uint32_t slot) {
