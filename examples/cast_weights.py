@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import mindspore as ms
 import numpy as np
@@ -67,7 +68,7 @@ def download(model: str) -> str:
         sys.exit(f"error: {model!r} is not a file, and could not be downloaded: {error}")
 
 
-def timed(cast: Callable[..., ms.Tensor], x: ms.Tensor, dtype: ms.Type) -> tuple[np.ndarray, float]:
+def timed(cast: Callable[..., ms.Tensor], x: ms.Tensor, dtype: ms.Type) -> tuple[Any, float]:
     """The result's bits, and the better of two times: the first call pays for set-up."""
     seconds = []
     for _ in range(2):

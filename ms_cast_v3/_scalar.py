@@ -17,11 +17,11 @@ def python_number(value: object) -> int | float | None:
         return bool(value)
     if isinstance(value, Integral):
         return int(value)
-    # NumPy does not know bfloat16 scalars, MindSpore's or ml_dtypes', as real numbers.
-    if isinstance(value, Real) or (
-        isinstance(value, np.generic) and value.dtype.name == "bfloat16"
-    ):
+    if isinstance(value, Real):
         return float(value)
+    # NumPy does not know bfloat16 scalars, MindSpore's or ml_dtypes', as real numbers.
+    if isinstance(value, np.generic) and value.dtype.name == "bfloat16":
+        return float(np.asarray(value, np.float32))
     return None
 
 
