@@ -14,10 +14,10 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, mint, ops
 
-from ._custom import Operator, Shape, device_target, type_name
+from ._custom import CompileTime, Operator, Shape, device_target, type_name
 from ._formats import overflow_thresholds
 from ._options import resolve_dtype, resolve_round_mode, resolve_saturate
-from ._table import CAST_TYPES, TYPES, accepted_round_modes
+from ._table import CAST_TYPES, OPERATORS, TYPES, accepted_round_modes
 from ._tensors import MS_TYPES, TYPE_NAMES
 
 if TYPE_CHECKING:
@@ -104,13 +104,25 @@ def _shared_primitive(target: str, *options: Any) -> CastV3:
     return CastV3(*options)
 
 
-@ops.constexpr
-def _primitive(*options: Any) -> CastV3:
-    try:
-        return _shared_primitive(device_target(), *options)
-    except TypeError:
-        pass  # Perhaps only the cache's complaint about a list. The constructor's is clearer.
-    return CastV3(*options)
+class _PrimitiveFor(CompileTime):
+    """Gives the shared CastV3 for a set of options."""
+
+    def __call__(self, *options: Any) -> CastV3:
+        try:
+            return _shared_primitive(device_target(), *options)
+        except TypeError:
+            pass  # Perhaps only the cache's complaint about a list. The constructor's is clearer.
+        return CastV3(*options)
+
+    def in_graph(self, *arguments: dict[str, Any]) -> CastV3:
+        # A constexpr would take a variable for None, and so drop a round mode.
+        for name, each in zip(OPERATORS["CastV3"]["attributes"], arguments):
+            if each["value"] is None and each["dtype"] is not None:
+                raise TypeError(f"in compiled code {name} must be a constant, not a variable")
+        return self(*(each["value"] for each in arguments))
+
+
+_primitive = _PrimitiveFor()
 
 
 @ops.constexpr

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +43,22 @@ def type_name(dtype: ms.Type, accepted: Sequence[str], subject: str) -> str:
 
 def not_a_tensor(subject: str, given: str) -> TypeError:
     return TypeError(f"{subject} must be a mindspore.Tensor, got {given}")
+
+
+class CompileTime(ops.PrimitiveWithInfer):
+    """As `ops.constexpr`, but with `in_graph` for the graph compiler and `__call__` for Python."""
+
+    def __init__(self) -> None:
+        super().__init__(type(self).__name__)
+        self.set_const_prim(True)
+        self.add_prim_attr("constexpr_prim", True)
+
+    def in_graph(self, *arguments: dict[str, Any]) -> Any:
+        """The constant that the call becomes, given what the compiler knows of each argument."""
+        raise NotImplementedError
+
+    def __infer__(self, *arguments: dict[str, Any]) -> dict[str, Any]:
+        return {"dtype": None, "shape": None, "value": self.in_graph(*arguments)}
 
 
 class Operator(ops.Custom):
@@ -102,8 +118,16 @@ class Operator(ops.Custom):
         super().shard(in_strategy, out_strategy)
         return self
 
+    def _named(self, inputs: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+        if len(inputs) != len(self._input_names):
+            raise TypeError(
+                f"{self!r} is called with ({', '.join(self._input_names)}), "
+                f"but got {len(inputs)} arguments"
+            )
+        return zip(self._input_names, inputs)
+
     def __infer__(self, *inputs: dict[str, Any]) -> dict[str, Any]:
-        for name, each in zip(self._input_names, inputs):
+        for name, each in self._named(inputs):
             if not isinstance(each["dtype"], TensorType):
                 given = each["dtype"] if each["value"] is None else type(each["value"]).__name__
                 raise not_a_tensor(name, str(given))
@@ -113,7 +137,7 @@ class Operator(ops.Custom):
         return {"shape": shapes[0], "dtype": TensorType(dtype), "value": None}
 
     def __call__(self, *inputs: ms.Tensor) -> ms.Tensor:
-        for name, each in zip(self._input_names, inputs):
+        for name, each in self._named(inputs):
             if not isinstance(each, ms.Tensor):
                 raise not_a_tensor(name, type(each).__name__)
         # On Ascend, PyNative infers on another thread and would raise at some later operation.

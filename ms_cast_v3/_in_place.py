@@ -7,25 +7,18 @@ from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor, mint, ops
+from mindspore import Tensor, mint
 from mindspore.ops.primitive import jit_context
 
 from ._bits import Bits
-from ._custom import device_target
+from ._custom import CompileTime, device_target
 from ._eager import avoids_worker_threads, records_gradients
 from ._tensors import to_bits
 
 
-class _IsEager(ops.PrimitiveWithInfer):
-    """Gives True when Python calls it, and the constant False in a graph."""
-
-    def __init__(self) -> None:
-        super().__init__("IsEager")
-        self.set_const_prim(True)
-        self.add_prim_attr("constexpr_prim", True)
-
-    def __infer__(self) -> dict[str, Any]:
-        return {"dtype": None, "shape": None, "value": False}
+class _IsEager(CompileTime):
+    def in_graph(self, *arguments: dict[str, Any]) -> bool:
+        return False
 
     def __call__(self) -> bool:
         return not jit_context()

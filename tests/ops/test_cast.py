@@ -244,6 +244,25 @@ def test_bad_input_raises_at_the_call(mode, x, options, error, message):
             run(mode, function)
 
 
+@pytest.mark.cpu_only
+def test_a_round_mode_that_depends_on_the_data_is_refused_rather_than_dropped():
+    def cast(x):
+        return cast_v3(x, "int32", "ceil" if x.sum() > 0 else "floor")
+
+    with pytest.raises(TypeError, match="round_mode must be a constant"):
+        run("jit", cast, tensor_of([1.5], "float32"))
+
+
+def test_the_primitive_takes_one_argument(mode):
+    operator = CastV3("int8")
+
+    def cast(x):
+        return operator(x, ms.int32)
+
+    with pytest.raises(TypeError, match=r"CastV3\('int8'.* with \(x\), but got 2 arguments"):
+        run(mode, cast, tensor_of([1], "float32"))
+
+
 def test_a_numpy_array_is_not_a_tensor():
     with pytest.raises(TypeError, match=r"x must be a mindspore\.Tensor, got ndarray"):
         cast_v3(np.ones(2, np.float32), "int8")
