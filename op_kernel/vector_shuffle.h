@@ -31,6 +31,7 @@ __aicore__ inline void GatherParts(const Vec<Part>& y, const Vec<Whole>& x, uint
     AscendC::GatherMask(y.tensor[done * kLanesKept], parts.tensor[done * kLanesRead], pattern,
                         false, 0, params, kept);
   }
+  AscendC::ResetMask();  // GatherMask leaves every lane off, even for the next kernel.
   VectorBarrier();
 }
 

@@ -183,13 +183,13 @@ def _runtime_stub() -> Path:
 
 
 @functools.cache
-def kernel_library(op_type: str, soc: str, only: tuple[tuple[str, ...], ...] | None = None) -> Path:
-    """An operator's kernels for one chip: for every combination of types, or `only` those."""
+def kernel_library(op_type: str, soc: str) -> Path:
+    """An operator's kernels for one chip, for every combination of types."""
     stem, definition = _file_stem(op_type), OPERATORS[op_type]
     return compile_kernels(
         REPOSITORY / "op_kernel" / f"{stem}.cpp",
         stem,
         [*definition["inputs"], *definition["outputs"]],
         soc,
-        only or _COMBINATIONS[op_type],
+        _COMBINATIONS[op_type],
     )

@@ -57,8 +57,7 @@ class Chip:
     """A simulated chip. `seed` picks the garbage that unspecified behaviour gives.
 
     `cores` and `ub_bytes` change what the platform reports to tiling: a small UB makes many tiles
-    of few elements. `only` lists the type combinations to build, one name a tensor, for a quicker
-    build while editing a kernel.
+    of few elements.
     """
 
     def __init__(
@@ -68,14 +67,12 @@ class Chip:
         *,
         cores: int | None = None,
         ub_bytes: int | None = None,
-        only: Sequence[Sequence[str]] | None = None,
     ) -> None:
         build.require_soc(soc)
         self.soc = soc
         self.seed = seed
         self._cores = cores or 0
         self._ub_bytes = ub_bytes or 0
-        self._only = None if only is None else tuple(map(tuple, only))
 
     def tile(
         self,
@@ -105,7 +102,7 @@ class Chip:
     ) -> Result:
         """Run tiling, then the kernel for these types. `launch` explains the last two arguments."""
         tiling = self.tile(op_type, [(bits.shape, dtype) for bits, dtype in inputs], output, attrs)
-        library = build.kernel_library(op_type, self.soc, self._only)
+        library = build.kernel_library(op_type, self.soc)
         return self.launch(library, tiling, inputs, output, offsets, aliases)
 
     def launch(

@@ -7,18 +7,6 @@ namespace AscendC {
 
 constexpr int64_t kCopyBlockBytes = 32;
 
-// Lengths and gaps are in blocks.
-struct DataCopyParams {
-  DataCopyParams() {}
-  DataCopyParams(int64_t count, int64_t length, int64_t src_gap, int64_t dst_gap)
-      : blockCount(count), blockLen(length), srcStride(src_gap), dstStride(dst_gap) {}
-
-  Unnarrowed<uint16_t> blockCount = 1;
-  Unnarrowed<uint16_t> blockLen = 0;
-  Unnarrowed<uint16_t> srcStride = 0;
-  Unnarrowed<uint16_t> dstStride = 0;
-};
-
 // The length and the gap in GM are in bytes; the gap in UB is in blocks.
 struct DataCopyExtParams {
   DataCopyExtParams() {}
@@ -44,44 +32,14 @@ struct DataCopyPadExtParams {
   T paddingValue{};
 };
 
-inline sim::Bursts BurstsOf(const DataCopyParams& params) {
-  return {params.blockCount, params.blockLen * kCopyBlockBytes, params.srcStride * kCopyBlockBytes,
-          params.dstStride * kCopyBlockBytes};
-}
-
-template <typename T>
-sim::Bursts OneBurst(int64_t count) {
-  return {1, count * int64_t{sizeof(T)}};
-}
-
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, Unnarrowed<uint32_t> count) {
-  sim::CopyIn(dst.place, src.address, OneBurst<T>(count));
-}
-
-template <typename T>
-void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params) {
-  sim::CopyIn(dst.place, src.address, BurstsOf(params));
+  sim::CopyIn(dst.place, src.address, count * sizeof(T));
 }
 
 template <typename T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, Unnarrowed<uint32_t> count) {
-  sim::CopyOut(dst.address, src.place, OneBurst<T>(count));
-}
-
-template <typename T>
-void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params) {
-  sim::CopyOut(dst.address, src.place, BurstsOf(params));
-}
-
-template <typename T>
-void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, Unnarrowed<uint32_t> count) {
-  sim::CopyWithin(dst.place, src.place, OneBurst<T>(count));
-}
-
-template <typename T>
-void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params) {
-  sim::CopyWithin(dst.place, src.place, BurstsOf(params));
+  sim::CopyOut(dst.address, src.place, count * sizeof(T));
 }
 
 template <typename T>

@@ -64,18 +64,16 @@ template <typename T>
 constexpr sim::Type kTypeOf = TypeOf<T>();
 
 inline int64_t GetBlockIdx() { return sim::BlockIndex(); }
-inline int64_t GetBlockNum() { return sim::BlockCount(); }
 
 }  // namespace AscendC
 
 #define REGISTER_TILING_DEFAULT(type) using RegisteredTiling [[maybe_unused]] = type
 
-#define GET_TILING_DATA_WITH_STRUCT(type, name, address)                        \
-  static_assert(std::is_trivially_copyable_v<type>, "tiling data must be POD"); \
-  type name##_storage;                                                          \
-  ::ms_cast_v3::sim::ReadTiling(address, &name##_storage, sizeof(type));        \
-  const type& name = name##_storage
-#define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(RegisteredTiling, name, address)
+#define GET_TILING_DATA(name, address)                                                      \
+  static_assert(std::is_trivially_copyable_v<RegisteredTiling>, "tiling data must be POD"); \
+  RegisteredTiling name##_storage;                                                          \
+  ::ms_cast_v3::sim::ReadTiling(address, &name##_storage, sizeof name##_storage);           \
+  const RegisteredTiling& name = name##_storage
 
 // CANN finds keys by scanning the preprocessed text, so only a literal will do. Pasting a suffix
 // onto the key refuses anything else.

@@ -4,21 +4,12 @@
 #include "simulator/ascendc/tensor.h"
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
-enum event_t {
-  EVENT_ID0,
-  EVENT_ID1,
-  EVENT_ID2,
-  EVENT_ID3,
-  EVENT_ID4,
-  EVENT_ID5,
-  EVENT_ID6,
-  EVENT_ID7
-};
+enum event_t : int {};
 
 namespace AscendC {
 
 enum class TPosition { VECIN, VECOUT, VECCALC };
-using QuePosition = TPosition;
+
 using TEventID = int8_t;
 
 // One hex digit for the pipe that sets the flag, and one for the pipe that waits.
@@ -57,10 +48,9 @@ void PipeBarrier() {
   kPipe == PIPE_ALL ? sim::BarrierAll() : sim::Barrier(static_cast<sim::Pipe>(kPipe));
 }
 
-// What the queues share. EnQue and DeQue stand for kFilled, FreeTensor and AllocTensor for its
-// reverse.
-template <HardEvent kFilled, int32_t kDepth>
-class Queue {
+template <TPosition kPosition, int32_t kDepth>
+class TQue {
+  static_assert(kPosition != TPosition::VECCALC, "use a TBuf: this queue would not order V");
   static_assert(kDepth > 0, "the in-place interface of depth 0 is not simulated");
 
  public:
@@ -90,33 +80,12 @@ class Queue {
   int id_ = -1;
 };
 
-template <TPosition kPosition, int32_t kDepth>
-class TQue
-    : public Queue<kPosition == TPosition::VECIN ? HardEvent::MTE2_V : HardEvent::V_MTE3, kDepth> {
-  static_assert(kPosition != TPosition::VECCALC, "use a TBuf: this queue would not order V");
-};
-
-template <TPosition kFrom, TPosition kTo, int32_t kDepth>
-class TQueBind : public Queue<HardEvent::MTE2_MTE3, kDepth> {
-  static_assert(kFrom == TPosition::VECIN && kTo == TPosition::VECOUT);
-};
-
 template <TPosition kPosition = TPosition::VECCALC>
 class TBuf {
  public:
   template <typename T>
   LocalTensor<T> Get() {
-    return LocalTensor<T>(sim::ViewPlainBuffer(id_, kTypeOf<T>, 0, -1));
-  }
-
-  template <typename T>
-  LocalTensor<T> Get(uint32_t count) {
-    return GetWithOffset<T>(count, 0);
-  }
-
-  template <typename T>
-  LocalTensor<T> GetWithOffset(uint32_t count, uint32_t byte_offset) {
-    return LocalTensor<T>(sim::ViewPlainBuffer(id_, kTypeOf<T>, byte_offset, count * sizeof(T)));
+    return LocalTensor<T>(sim::PlainTensor(id_, kTypeOf<T>));
   }
 
  private:
@@ -136,10 +105,12 @@ class TPipe {
   TPipe(const TPipe&) = delete;
   ~TPipe() { sim::ClosePipe(); }
 
-  template <HardEvent kFilled, int32_t kDepth>
-  bool InitBuffer(Queue<kFilled, kDepth>& queue, Unnarrowed<uint8_t> buffers,
+  template <TPosition kPosition, int32_t kDepth>
+  bool InitBuffer(TQue<kPosition, kDepth>& queue, Unnarrowed<uint8_t> buffers,
                   Unnarrowed<uint32_t> bytes) {
-    queue.id_ = sim::InitQueue(EventOf(kFilled), kDepth, buffers, bytes);
+    // EnQue and DeQue stand for this event, FreeTensor and AllocTensor for its reverse.
+    const HardEvent filled = kPosition == TPosition::VECIN ? HardEvent::MTE2_V : HardEvent::V_MTE3;
+    queue.id_ = sim::InitQueue(EventOf(filled), kDepth, buffers, bytes);
     return true;
   }
 
@@ -151,11 +122,6 @@ class TPipe {
 
   TEventID FetchEventID(HardEvent event) {
     return static_cast<TEventID>(sim::FetchEventId(EventOf(event)));
-  }
-
-  template <HardEvent kEvent>
-  TEventID FetchEventID() {
-    return FetchEventID(kEvent);
   }
 
   template <HardEvent kEvent>
@@ -171,5 +137,5 @@ class TPipe {
 
 }  // namespace AscendC
 
-// The vendor declares it outside the namespace too.
+// The vendor declares it outside the namespace.
 inline AscendC::TPipe* GetTPipePtr() { return AscendC::current_pipe; }

@@ -23,9 +23,6 @@ class LocalTensor {
   }
 
   uint64_t GetPhyAddr() const { return place.address; }
-  uint32_t GetSize() const {
-    return static_cast<uint32_t>((place.end - place.address) / sizeof(T));
-  }
 
   T GetValue(Unnarrowed<uint32_t> index) const {
     T value;

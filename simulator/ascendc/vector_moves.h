@@ -22,43 +22,19 @@ struct GatherMaskParams {
 
 template <typename T>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, Unnarrowed<uint8_t> pattern,
-                bool counter_mode, Unnarrowed<uint32_t> mask, const GatherMaskParams& params,
+                bool counter_mode, uint32_t /*mask*/, const GatherMaskParams& params,
                 uint64_t& kept) {
   kept = sim::GatherMask(dst.place, {src.place, params.src0BlockStride, params.src0RepeatStride},
-                         pattern, counter_mode, mask, params.repeatTimes);
+                         pattern, counter_mode, params.repeatTimes);
 }
+
+inline void ResetMask() { sim::ResetMask(); }
 
 template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
             const LocalTensor<uint32_t>& byte_offsets, Unnarrowed<uint32_t> base,
             Unnarrowed<uint32_t> count) {
   sim::Gather(dst.place, src.place, byte_offsets.place, base, count);
-}
-
-enum class TransposeType : uint8_t { TRANSPOSE_NCHW2NHWC, TRANSPOSE_NHWC2NCHW };
-
-struct TransposeParamsExt {
-  TransposeParamsExt(int64_t n, int64_t c, int64_t h, int64_t w, TransposeType type)
-      : nSize(n), cSize(c), hSize(h), wSize(w), transposeType(type) {}
-
-  Unnarrowed<uint16_t> nSize;
-  Unnarrowed<uint16_t> cSize;
-  Unnarrowed<uint16_t> hSize;
-  Unnarrowed<uint16_t> wSize;
-  TransposeType transposeType;
-};
-
-template <typename T>
-void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src) {
-  sim::TransposeSquare(dst.place, src.place);
-}
-
-template <typename T>
-void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
-               const LocalTensor<uint8_t>& work, const TransposeParamsExt& params) {
-  sim::TransposeImages(dst.place, src.place, work.place, params.nSize, params.cSize,
-                       params.hSize * params.wSize,
-                       params.transposeType == TransposeType::TRANSPOSE_NCHW2NHWC);
 }
 
 constexpr int32_t NCHW_CONV_ADDR_LIST_SIZE = 16;
@@ -73,7 +49,7 @@ struct TransDataTo5HDParams {
         dstRepStride(dst_stride),
         srcRepStride(src_stride) {}
 
-  bool dstHighHalf = false;
+  bool dstHighHalf = false;  // These two matter only to 8-bit lanes.
   bool srcHighHalf = false;
   Unnarrowed<uint8_t> repeatTimes = 1;
   Unnarrowed<uint16_t> dstRepStride = 0;
@@ -81,28 +57,10 @@ struct TransDataTo5HDParams {
 };
 
 template <typename T>
-void TransDataTo5HD(const LocalTensor<T> (&dst)[NCHW_CONV_ADDR_LIST_SIZE],
-                    const LocalTensor<T> (&src)[NCHW_CONV_ADDR_LIST_SIZE],
-                    const TransDataTo5HDParams& params) {
-  sim::BlockList to{{}, params.dstRepStride, params.dstHighHalf};
-  sim::BlockList from{{}, params.srcRepStride, params.srcHighHalf};
-  for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) {
-    to.blocks[i] = dst[i].place;
-    from.blocks[i] = src[i].place;
-  }
-  sim::TransposeBlocks(to, from, params.repeatTimes);
-}
-
-template <typename T>
 void TransDataTo5HD(uint64_t dst[NCHW_CONV_ADDR_LIST_SIZE], uint64_t src[NCHW_CONV_ADDR_LIST_SIZE],
                     const TransDataTo5HDParams& params) {
-  LocalTensor<T> to[NCHW_CONV_ADDR_LIST_SIZE];
-  LocalTensor<T> from[NCHW_CONV_ADDR_LIST_SIZE];
-  for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) {
-    to[i].place = sim::TensorAt(dst[i], kTypeOf<T>);
-    from[i].place = sim::TensorAt(src[i], kTypeOf<T>);
-  }
-  TransDataTo5HD(to, from, params);
+  sim::TransposeBlocks(kTypeOf<T>, {dst, params.dstRepStride}, {src, params.srcRepStride},
+                       params.repeatTimes);
 }
 
 }  // namespace AscendC

@@ -15,12 +15,8 @@ int InitQueue(Event filled, int depth, int64_t buffers, int64_t bytes) {
 
 int InitPlainBuffer(int64_t bytes) { return Core::Calling("InitBuffer").queues.InitPlain(bytes); }
 
-Local ViewPlainBuffer(int buffer, Type type, int64_t offset, int64_t bytes) {
-  return Core::During("TBuf::Get").queues.ViewPlain(buffer, type, offset, bytes);
-}
-
-Local TensorAt(uint64_t address, Type type) {
-  return Core::Current().queues.TensorAt(static_cast<int64_t>(address), type);
+Local PlainTensor(int buffer, Type type) {
+  return Core::During("TBuf::Get").queues.PlainTensor(buffer, type);
 }
 
 Local AllocTensor(int queue, Type type) {
@@ -60,8 +56,6 @@ void Barrier(Pipe pipe) { Core::During("PipeBarrier").pipes.Barrier(pipe); }
 void BarrierAll() { Core::During("PipeBarrier").pipes.BarrierAll(); }
 
 int64_t BlockIndex() { return Core::Current().index; }
-
-int64_t BlockCount() { return Core::Current().launch.block_count; }
 
 void ReadTiling(const void* address, void* tiling, uint64_t bytes) {
   Core& core = Core::During("GET_TILING_DATA");

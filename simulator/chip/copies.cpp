@@ -8,7 +8,7 @@ namespace ms_cast_v3::sim {
 namespace {
 
 constexpr int64_t kMaxBursts = 4095;
-constexpr int64_t kMaxBlocks = UINT16_MAX;
+
 constexpr int64_t kMaxPaddedBytes = (1 << 21) - 1;
 
 int64_t AddressOf(const void* pointer, Type type) {
@@ -17,16 +17,12 @@ int64_t AddressOf(const void* pointer, Type type) {
   return address;
 }
 
-Core& StartCopy(Pipe pipe, const Bursts& bursts) {
+Core& StartCopy(Pipe pipe, int64_t bytes) {
   Core& core = Core::Calling("DataCopy");
   core.Start(pipe);
-  if (bursts.bytes % kBlockBytes != 0) {
-    Fail("%ld bytes are not whole blocks; the chip would drop the rest", bursts.bytes);
-  }
-  RequireRange("blockCount", bursts.count, 1, kMaxBursts);
-  RequireRange("blockLen", bursts.bytes / kBlockBytes, 1, kMaxBlocks);
-  RequireRange("srcStride", bursts.src_gap / kBlockBytes, 0, kMaxBlocks);
-  RequireRange("dstStride", bursts.dst_gap / kBlockBytes, 0, kMaxBlocks);
+  if (bytes % kBlockBytes != 0)
+    Fail("%ld bytes are not whole blocks; the chip would drop the rest", bytes);
+  RequireRange("the number of blocks", bytes / kBlockBytes, 1, UINT16_MAX);
   return core;
 }
 
@@ -103,12 +99,12 @@ int64_t ElementAddress(const Core& core, const Local& tensor, int64_t index) {
 
 }  // namespace
 
-void CopyIn(const Local& dst, const void* src, const Bursts& bursts) {
-  Load(StartCopy(Pipe::kMte2, bursts), dst, src, bursts, {0, 0, nullptr});
+void CopyIn(const Local& dst, const void* src, int64_t bytes) {
+  Load(StartCopy(Pipe::kMte2, bytes), dst, src, {1, bytes}, {0, 0, nullptr});
 }
 
-void CopyOut(void* dst, const Local& src, const Bursts& bursts) {
-  Store(StartCopy(Pipe::kMte3, bursts), dst, src, bursts);
+void CopyOut(void* dst, const Local& src, int64_t bytes) {
+  Store(StartCopy(Pipe::kMte3, bytes), dst, src, {1, bytes});
 }
 
 void CopyInPadded(const Local& dst, const void* src, const Bursts& bursts, const Padding& padding) {
@@ -120,17 +116,6 @@ void CopyInPadded(const Local& dst, const void* src, const Bursts& bursts, const
 
 void CopyOutPadded(void* dst, const Local& src, const Bursts& bursts) {
   Store(StartPaddedCopy(Pipe::kMte3, bursts, src.type), dst, src, bursts);
-}
-
-void CopyWithin(const Local& dst, const Local& src, const Bursts& bursts) {
-  Core& core = StartCopy(Core::Current().spec.is_310p ? Pipe::kUnknown : Pipe::kVector, bursts);
-  const Footprint to = BurstFootprint("dst", dst, bursts.count, bursts.bytes, bursts.dst_gap);
-  const Footprint from = BurstFootprint("src", src, bursts.count, bursts.bytes, bursts.src_gap);
-  to.RequireApart(from);
-  core.ub.Claim(to);
-  core.ub.Write(to, core.ub.Read(from));
-  const int64_t repeats = bursts.count * CeilDiv(bursts.bytes, kRepeatBytes);
-  core.ChargeVector(repeats, repeats);
 }
 
 void LoadLocal(const Local& tensor, int64_t index, void* value) {

@@ -84,6 +84,7 @@ void Core::Run(const std::function<void()>& kernel) {
     Fail("the kernel has no branch for the tiling key %lu", launch.tiling_key);
   }
   During("AllocTensor").queues.Drain();
+  During("GatherMask").RequireMask();
   During("SetFlag").pipes.RequireNoFlagLeft();
   During("SetValue").launch.memory.RequireFlushed();
   cost.cycles = timeline.End();
@@ -95,8 +96,8 @@ void Core::Start(Pipe pipe) {
   ub.Recycle();
 }
 
-void Core::ChargeVector(int64_t repeats, double cycles) {
-  timeline.Compute(pipes.pipe(), cycles);
+void Core::ChargeVector(int64_t repeats, int cycles_per_repeat) {
+  timeline.Compute(repeats * cycles_per_repeat);
   cost.repeats += repeats;
   launch.by_call[call_].repeats += repeats;
 }
@@ -111,16 +112,13 @@ bool Core::HasWork(const Extent& extent, int widest) const {
     RequireRange("the count", extent.lanes, fewest, INT32_MAX);
     return extent.lanes > 0;
   }
-  const int lanes = kRepeatBytes / widest;
-  if (extent.form == Extent::kLeadingLanes) {
-    RequireRange("the mask", extent.lanes, 1, lanes);
-  } else if ((extent.bits[0] | extent.bits[1]) == 0) {
-    Fail("the mask has no lane on");
-  } else if (lanes < 128 && (extent.bits[1] != 0 || (lanes < 64 && extent.bits[0] >> lanes))) {
-    Fail("the mask has bits beyond the %d lanes of a repeat", lanes);
-  }
+  RequireRange("the mask", extent.lanes, 1, kRepeatBytes / widest);
   RequireRange("the number of repeats", extent.repeats, fewest, UINT8_MAX);
   return extent.repeats > 0;
+}
+
+void Core::RequireMask() const {
+  if (mask_lost) Fail("GatherMask has left the vector mask with no lane on; call ResetMask");
 }
 
 std::string Core::Describe(const char* fault) const {

@@ -14,7 +14,7 @@ namespace ms_cast_v3::sim {
 struct Launch {
   const ChipSpec& spec;
   GlobalMemory memory;
-  uint32_t block_count;
+
   uint64_t tiling_key;
   const std::vector<uint8_t>& tiling;
   uint64_t seed;
@@ -36,10 +36,11 @@ class Core {
   void Run(const std::function<void()>& kernel);
 
   void Start(Pipe pipe);
-  void ChargeVector(int64_t repeats, double cycles);
+  void ChargeVector(int64_t repeats, int cycles_per_repeat = 1);
   void RequireType(Type type, TypeSet supported) const;
   // Whether there is work to do. Only the 910B documents that zero lanes or repeats do nothing.
   bool HasWork(const Extent& extent, int widest) const;
+  void RequireMask() const;
   std::string Describe(const char* fault) const;
 
   Launch& launch;
@@ -52,6 +53,7 @@ class Core {
   UnifiedBuffer ub;
   Queues queues;
   std::optional<bool> key_matched;  // Empty until the kernel asks.
+  bool mask_lost = false;  // GatherMask switches every lane off, until a call sets its own mask.
 
  private:
   const char* call_ = "";

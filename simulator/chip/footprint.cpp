@@ -7,17 +7,9 @@
 namespace ms_cast_v3::sim {
 namespace {
 
-// Which bytes of one block of a repeat belong to lanes that are switched on.
-uint32_t ActiveBytes(const Extent& extent, int block, int width) {
-  const int lanes = kBlockBytes / width;
-  uint32_t bytes = 0;
-  for (int index = 0; index < lanes; ++index) {
-    const int lane = block * lanes + index;
-    const bool on = extent.form == Extent::kLaneBits ? (extent.bits[lane / 64] >> lane % 64) & 1
-                                                     : lane < extent.lanes;
-    if (on) bytes |= ((1U << width) - 1) << index * width;
-  }
-  return bytes;
+// Which bytes of a block lie within the first `bytes` from its start.
+uint32_t LeadingBytes(int64_t bytes) {
+  return bytes >= kBlockBytes ? Footprint::kWholeBlock : (1U << std::max<int64_t>(bytes, 0)) - 1;
 }
 
 }  // namespace
@@ -37,13 +29,12 @@ Footprint Footprint::Of(const char* role, const Operand& operand, const Extent& 
     return Dense(role, operand.tensor, extent.lanes * width, repeat_bytes);
   }
   const int blocks = repeat_bytes / kBlockBytes;
-  uint32_t active[kRepeatBytes / kBlockBytes];
-  for (int block = 0; block < blocks; ++block) active[block] = ActiveBytes(extent, block, width);
   Footprint footprint(role, repeat_bytes);
   for (int64_t repeat = 0; repeat < extent.repeats; ++repeat) {
     for (int block = 0; block < blocks; ++block) {
       const int64_t offset = repeat * operand.repeat_stride + block * operand.block_stride;
-      footprint.AddBlocks(operand.tensor, offset * kBlockBytes, 1, active[block]);
+      footprint.AddBlocks(operand.tensor, offset * kBlockBytes, 1,
+                          LeadingBytes(extent.lanes * width - block * kBlockBytes));
     }
   }
   return footprint;
@@ -52,7 +43,7 @@ Footprint Footprint::Of(const char* role, const Operand& operand, const Extent& 
 void Footprint::AddBytes(const Local& tensor, int64_t offset, int64_t bytes) {
   const int64_t rest = bytes % kBlockBytes;
   AddBlocks(tensor, offset, bytes / kBlockBytes);
-  if (rest != 0) AddBlocks(tensor, offset + bytes - rest, 1, (1U << rest) - 1);
+  if (rest != 0) AddBlocks(tensor, offset + bytes - rest, 1, LeadingBytes(rest));
 }
 
 void Footprint::AddBlocks(const Local& tensor, int64_t offset, int64_t count, uint32_t bytes) {

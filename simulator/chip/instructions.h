@@ -28,8 +28,7 @@ enum class Type : uint8_t {
 enum class Round : uint8_t { kNone, kRint, kFloor, kCeil, kAway, kTrunc, kOdd };
 enum class Comparison : uint8_t { kLess, kGreater, kEqual, kAtMost, kAtLeast, kUnequal };
 
-// kUnknown runs the 310P's copies within UB: no source says which pipe really does.
-enum class Pipe : uint8_t { kScalar, kVector, kMte2, kMte3, kUnknown };
+enum class Pipe : uint8_t { kScalar, kVector, kMte2, kMte3 };
 
 struct Event {
   Pipe from;
@@ -52,12 +51,11 @@ struct Operand {
   int64_t repeat_stride = 8;
 };
 
-// Which lanes an instruction works on.
+// Which lanes an instruction works on: `lanes` in all, or the first `lanes` of each repeat.
 struct Extent {
-  enum Form { kCount, kLeadingLanes, kLaneBits } form;
-  int64_t lanes;  // kCount: in all. kLeadingLanes: in each repeat.
+  enum Form { kCount, kRepeats } form;
+  int64_t lanes;
   int64_t repeats = 0;
-  uint64_t bits[2] = {};
 };
 
 // A tensor operand or, if `scalar` is set, one value of the operand's type for all lanes.
@@ -78,36 +76,26 @@ enum class Operation : uint8_t {
   kOr,
   kShiftLeft,
   kShiftRight,
-  kAbs,
-  kNot,
-  kFill,
 };
 
 // Vector instructions. `call` is the API's name.
-void Compute(const char* call, Operation, const Operand& dst, const Source& a, const Extent&);
-void Compute(const char* call, Operation, const Operand& dst, const Source& a, const Source& b,
+void Compute(const char* call, Operation, const Operand& dst, const Operand& a, const Source& b,
              const Extent&);
-void Convert(const Operand& dst, const Operand& src, Round, const Extent&);
-void Compare(const char* call, const Local& dst, const Operand& a, const Source& b, Comparison,
-             const Extent&);
-void Select(const Operand& dst, const Local& mask, const Operand& a, const Source& b,
-            int select_mode, const Extent&);
-void ReduceMax(const Local& dst, const Local& src, const Local& work, int64_t count);
-void CreateVecIndex(const Local& dst, const void* first, int64_t count);
+void Duplicate(const Local& dst, const void* value, int64_t count);
+void Convert(const Local& dst, const Local& src, Round, int64_t count);
+void CompareScalar(const Local& dst, const Local& src, const void* value, Comparison,
+                   int64_t count);
 uint64_t GatherMask(const Local& dst, const Operand& src, int64_t pattern, bool counter_mode,
-                    int64_t mask, int64_t repeats);
+                    int64_t repeats);
+void ResetMask();
 void Gather(const Local& dst, const Local& src, const Local& offsets, int64_t base, int64_t count);
-void TransposeSquare(const Local& dst, const Local& src);
-void TransposeImages(const Local& dst, const Local& src, const Local& work, int64_t images,
-                     int64_t channels, int64_t pixels, bool to_channels_last);
 
+// The UB addresses of TransDataTo5HD's 16 blocks.
 struct BlockList {
-  Local blocks[16];
+  const uint64_t* addresses;
   int64_t repeat_stride;
-  bool high_half;
 };
-void TransposeBlocks(const BlockList& dst, const BlockList& src, int64_t repeats);
-Local TensorAt(uint64_t address, Type);
+void TransposeBlocks(Type, const BlockList& dst, const BlockList& src, int64_t repeats);
 
 // Copies. Lengths and gaps are in bytes.
 struct Bursts {
@@ -121,9 +109,8 @@ struct Padding {
   int64_t right;
   const void* value;  // Null leaves the padding unspecified.
 };
-void CopyIn(const Local& dst, const void* src, const Bursts&);
-void CopyOut(void* dst, const Local& src, const Bursts&);
-void CopyWithin(const Local& dst, const Local& src, const Bursts&);
+void CopyIn(const Local& dst, const void* src, int64_t bytes);
+void CopyOut(void* dst, const Local& src, int64_t bytes);
 void CopyInPadded(const Local& dst, const void* src, const Bursts&, const Padding&);
 void CopyOutPadded(void* dst, const Local& src, const Bursts&);
 
@@ -141,7 +128,7 @@ void OpenPipe();
 void ClosePipe() noexcept;
 int InitQueue(Event filled, int depth, int64_t buffers, int64_t bytes);
 int InitPlainBuffer(int64_t bytes);
-Local ViewPlainBuffer(int buffer, Type, int64_t offset, int64_t bytes);  // bytes < 0: all.
+Local PlainTensor(int buffer, Type);
 Local AllocTensor(int queue, Type);
 void EnQue(int queue, const Local&);
 Local DeQue(int queue, Type);
@@ -158,7 +145,7 @@ void BarrierAll();
 
 // The launch.
 int64_t BlockIndex();
-int64_t BlockCount();
+
 void ReadTiling(const void* address, void* tiling, uint64_t bytes);
 bool TilingKeyIs(uint64_t key);
 void DeclareKernelType(const char* name);

@@ -22,10 +22,9 @@ inline To BitCast(From from) {
   return to;
 }
 
-// Calls visit(T()) with the unsigned type of that many bytes.
+// Calls visit(T()) with the unsigned type of that many bytes: 2 or 4.
 template <typename Visit>
 inline void WithWidth(int bytes, Visit visit) {
-  if (bytes == 1) return visit(uint8_t());
   if (bytes == 2) return visit(uint16_t());
   visit(uint32_t());
 }
@@ -35,22 +34,21 @@ class Lanes {
   Lanes(const ChipSpec& spec, Noise& noise, int count)
       : is_310p_(spec.is_310p), noise_(noise), count_(count) {}
 
-  // `a` and `b` have the type `source`. kMulAdd also reads `previous`, of the type `target`.
-  void Compute(Operation operation, Type target, Type source, void* dst, const void* previous,
-               const void* a, const void* b) const;
+  // kMulAdd also reads `previous`, the lanes that dst held.
+  void Compute(Operation operation, Type type, void* dst, const void* previous, const void* a,
+               const void* b) const;
   void Convert(Type target, Type source, Round round, void* dst, const void* src) const;
   void Compare(Comparison comparison, Type type, uint8_t* bits, const void* a, const void* b) const;
-  // Garbles the float patterns that the 310P is not known to pass through unchanged.
-  void PassThrough(Type type, void* lanes) const;
+  // On the 310P, a float that is not zero or normal may not arrive unchanged.
+  void Fill(Type type, void* dst, const void* values) const;
 
+ private:
   // From a float type, or an integer type of at most 16 bits.
   void Widen(Type type, const void* src, float* values) const;
   // To a float type. The 310P gives a zero either sign, unless `signed_zero`.
   void Narrow(Type type, Round round, const float* values, void* dst,
               bool signed_zero = false) const;
-
- private:
-  void ComputeFloats(Operation operation, Type target, float* x, const float* y,
+  void ComputeFloats(Operation operation, Type type, float* x, const float* y,
                      const float* addend) const;
   void PerturbLastBit(Type type, void* lanes) const;
   template <typename T>

@@ -21,20 +21,6 @@ void EachLane(int count, T* dst, Rule rule) {
   for (int i = 0; i < count; ++i) dst[i] = static_cast<T>(rule(i));
 }
 
-template <typename T>
-void CompareLanes(Comparison comparison, int count, uint8_t* truths, const T* x, const T* y) {
-  const bool if_less = comparison == Comparison::kLess || comparison == Comparison::kAtMost ||
-                       comparison == Comparison::kUnequal;
-  const bool if_more = comparison == Comparison::kGreater || comparison == Comparison::kAtLeast ||
-                       comparison == Comparison::kUnequal;
-  const bool if_equal = comparison == Comparison::kEqual || comparison == Comparison::kAtMost ||
-                        comparison == Comparison::kAtLeast;
-  // A NaN gives false in every mode, "unequal" included.
-  EachLane(count, truths, [=](int i) {
-    return (if_less & (x[i] < y[i])) | (if_more & (x[i] > y[i])) | (if_equal & (x[i] == y[i]));
-  });
-}
-
 }  // namespace
 
 template <typename T>
@@ -61,6 +47,10 @@ void Lanes::ComputeIntegers(Operation operation, T* dst, const T* a, const T* b)
       return EachLane(count_, dst, [=](int i) { return std::min<Wide>(a[i], b[i]); });
     case Operation::kMax:
       return EachLane(count_, dst, [=](int i) { return std::max<Wide>(a[i], b[i]); });
+    case Operation::kAnd:
+      return EachLane(count_, dst, [=](int i) { return a[i] & b[i]; });
+    case Operation::kOr:
+      return EachLane(count_, dst, [=](int i) { return a[i] | b[i]; });
     case Operation::kShiftLeft:  // The sign bit stays.
       return EachLane(count_, dst, [=](int i) {
         const T sign = a[i] & std::numeric_limits<T>::min();
@@ -71,7 +61,7 @@ void Lanes::ComputeIntegers(Operation operation, T* dst, const T* a, const T* b)
   }
 }
 
-void Lanes::ComputeFloats(Operation operation, Type target, float* x, const float* y,
+void Lanes::ComputeFloats(Operation operation, Type type, float* x, const float* y,
                           const float* addend) const {
   const uint32_t* coin = noise_.Draw();
   const bool strict = is_310p_;
@@ -98,14 +88,12 @@ void Lanes::ComputeFloats(Operation operation, Type target, float* x, const floa
       return EachLane(count_, x, [=](int i) { return pick(i, x[i] < y[i]); });
     case Operation::kMax:
       return EachLane(count_, x, [=](int i) { return pick(i, x[i] > y[i]); });
-    case Operation::kAbs:
-      return EachLane(count_, x, [=](int i) { return std::fabs(x[i]); });
     default: {  // kMulAdd: each lane rounds once or twice, at random.
       float rounded[kChunkLanes];
       uint32_t narrowed[kChunkLanes];
       EachLane(count_, rounded, product);
-      Narrow(target, Round::kRint, rounded, narrowed);
-      Widen(target, narrowed, rounded);
+      Narrow(type, Round::kRint, rounded, narrowed);
+      Widen(type, narrowed, rounded);
       return EachLane(count_, x, [&](int i) {
         const float once = std::fma(x[i], y[i], addend[i]);
         const float twice = rounded[i] + addend[i];
@@ -130,13 +118,14 @@ void Lanes::PerturbLastBit(Type type, void* lanes) const {
   });
 }
 
-void Lanes::PassThrough(Type type, void* lanes) const {
+void Lanes::Fill(Type type, void* dst, const void* lanes) const {
+  std::memcpy(dst, lanes, count_ * BytesOf(type));
   if (!is_310p_ || !IsFloat(type)) return;
   float values[kChunkLanes];
   Widen(type, lanes, values);
   const uint32_t* garbage = noise_.Draw();
   WithWidth(BytesOf(type), [&](auto word) {
-    auto* bits = static_cast<decltype(word)*>(lanes);
+    auto* bits = static_cast<decltype(word)*>(dst);
     EachLane(count_, bits, [&](int i) {
       const uint32_t kept = bits[i], unspecified = garbage[i];
       return values[i] != values[i] ? unspecified : kept;
@@ -144,61 +133,47 @@ void Lanes::PassThrough(Type type, void* lanes) const {
   });
 }
 
-void Lanes::Compute(Operation operation, Type target, Type source, void* dst, const void* previous,
-                    const void* a, const void* b) const {
+void Lanes::Compute(Operation operation, Type type, void* dst, const void* previous, const void* a,
+                    const void* b) const {
   const auto as = [&](auto word) {
     using T = decltype(word);
     ComputeIntegers(operation, static_cast<T*>(dst), static_cast<const T*>(a),
                     static_cast<const T*>(b));
   };
-  auto* words = static_cast<uint16_t*>(dst);
-  const auto* a_words = static_cast<const uint16_t*>(a);
-  const auto* b_words = static_cast<const uint16_t*>(b);
-  switch (operation) {
-    case Operation::kFill:
-      std::memcpy(dst, a, count_ * BytesOf(target));
-      return PassThrough(target, dst);
-    case Operation::kAnd:
-      return EachLane(count_, words, [=](int i) { return a_words[i] & b_words[i]; });
-    case Operation::kOr:
-      return EachLane(count_, words, [=](int i) { return a_words[i] | b_words[i]; });
-    case Operation::kNot:
-      return EachLane(count_, words, [=](int i) { return ~a_words[i]; });
-    default:
-      break;
-  }
-  if (target == Type::kInt16) return as(int16_t());
-  if (target == Type::kUint16) return as(uint16_t());
-  if (target == Type::kInt32) return as(int32_t());
-  if (target == Type::kUint32) return as(uint32_t());
+  if (type == Type::kInt16) return as(int16_t());
+  if (type == Type::kUint16) return as(uint16_t());
+  if (type == Type::kInt32) return as(int32_t());
+  if (type == Type::kUint32) return as(uint32_t());
 
   float x[kChunkLanes], y[kChunkLanes], addend[kChunkLanes];
-  Widen(source, a, x);
-  if (b != nullptr) Widen(source, b, y);
-  if (previous != nullptr) Widen(target, previous, addend);
-  ComputeFloats(operation, target, x, b ? y : nullptr, previous ? addend : nullptr);
-  Narrow(target, Round::kRint, x, dst, operation == Operation::kAbs);
-  if (operation == Operation::kDiv) PerturbLastBit(target, dst);
+  Widen(type, a, x);
+  Widen(type, b, y);
+  if (previous != nullptr) Widen(type, previous, addend);
+  ComputeFloats(operation, type, x, y, previous ? addend : nullptr);
+  Narrow(type, Round::kRint, x, dst);
+  if (operation == Operation::kDiv) PerturbLastBit(type, dst);
 }
 
 void Lanes::Compare(Comparison comparison, Type type, uint8_t* bits, const void* a,
                     const void* b) const {
+  const auto is = [comparison](auto... modes) { return ((comparison == modes) || ...); };
+  const bool if_less = is(Comparison::kLess, Comparison::kAtMost, Comparison::kUnequal);
+  const bool if_more = is(Comparison::kGreater, Comparison::kAtLeast, Comparison::kUnequal);
+  const bool if_equal = is(Comparison::kEqual, Comparison::kAtMost, Comparison::kAtLeast);
+  const bool strict = is_310p_;
+  float x[kChunkLanes], y[kChunkLanes];
+  Widen(type, a, x);
+  Widen(type, b, y);
+  const uint32_t* coin = noise_.Draw();
   uint8_t truths[kChunkLanes];
-  if (type == Type::kInt32) {
-    CompareLanes(comparison, count_, truths, static_cast<const int32_t*>(a),
-                 static_cast<const int32_t*>(b));
-  } else {
-    float x[kChunkLanes], y[kChunkLanes];
-    Widen(type, a, x);
-    Widen(type, b, y);
-    CompareLanes(comparison, count_, truths, x, y);
-    const uint32_t* coin = noise_.Draw();
-    EachLane(is_310p_ ? count_ : 0, truths, [&](int i) {
-      const bool negative_zero = (BitCast<uint32_t>(x[i]) | BitCast<uint32_t>(y[i])) == 1U << 31;
-      const uint32_t known = truths[i], unspecified = coin[i] & 1;
-      return (x[i] != x[i]) | (y[i] != y[i]) | negative_zero ? unspecified : known;
-    });
-  }
+  EachLane(count_, truths, [&](int i) {
+    // On the 910B a NaN gives false in every mode, "unequal" included.
+    const uint32_t known =
+        (if_less & (x[i] < y[i])) | (if_more & (x[i] > y[i])) | (if_equal & (x[i] == y[i]));
+    const uint32_t unspecified = coin[i] & 1;
+    const bool negative_zero = (BitCast<uint32_t>(x[i]) | BitCast<uint32_t>(y[i])) == 1U << 31;
+    return strict & ((x[i] != x[i]) | (y[i] != y[i]) | negative_zero) ? unspecified : known;
+  });
   EachLane(count_ / 8, bits, [&](int i) {
     uint8_t byte = 0;
     for (int bit = 0; bit < 8; ++bit) byte |= truths[8 * i + bit] << bit;

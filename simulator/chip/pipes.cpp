@@ -6,14 +6,13 @@ namespace ms_cast_v3::sim {
 namespace {
 
 std::string NameOf(Pipe pipe) {
-  constexpr PerPipe<const char*> kNames{{"S", "V", "MTE2", "MTE3", "unknown"}};
+  constexpr PerPipe<const char*> kNames{{"S", "V", "MTE2", "MTE3"}};
   return kNames[pipe];
 }
 
 std::string NameOf(Event event) { return NameOf(event.from) + "_" + NameOf(event.to); }
 
 std::string RemedyFor(Event needed) {
-  if (needed.from == Pipe::kUnknown || needed.to == Pipe::kUnknown) return "PipeBarrier<PIPE_ALL>";
   if (needed.from == needed.to) return "PipeBarrier<PIPE_" + NameOf(needed.to) + ">";
   return "the event " + NameOf(needed);
 }

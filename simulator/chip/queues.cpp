@@ -54,15 +54,9 @@ Local Queues::TensorOf(int index, Type type) const {
   return {type, index, buffer.allocation, buffer.address, buffer.address + buffer.bytes};
 }
 
-Local Queues::ViewPlain(int buffer, Type type, int64_t offset, int64_t bytes) const {
+Local Queues::PlainTensor(int buffer, Type type) const {
   if (buffer == kNone) Fail("the TBuf has had no InitBuffer");
-  Local tensor = TensorOf(buffer, type);
-  if (bytes < 0) return tensor;
-  RequireInside("the view", tensor, offset + bytes);
-  if (offset % kBlockBytes != 0) Fail("the offset %ld is not a multiple of 32", offset);
-  tensor.address += offset;
-  tensor.end = tensor.address + bytes;
-  return tensor;
+  return TensorOf(buffer, type);
 }
 
 Local Queues::TensorAt(int64_t address, Type type) const {

@@ -19,7 +19,7 @@ class Queues {
 
   int InitQueue(Event filled, int depth, int64_t buffers, int64_t bytes);
   int InitPlain(int64_t bytes);
-  Local ViewPlain(int buffer, Type type, int64_t offset, int64_t bytes) const;
+  Local PlainTensor(int buffer, Type type) const;
   Local TensorAt(int64_t address, Type type) const;
 
   Local Alloc(int queue, Type type);

@@ -9,8 +9,8 @@ void Timeline::Issue(int cycles) {
   cost_.issue_cycles += cycles;
 }
 
-void Timeline::Compute(Pipe pipe, double cycles) {
-  idle_from_[pipe] = NextStart(pipe) + cycles;
+void Timeline::Compute(int64_t cycles) {
+  idle_from_[Pipe::kVector] = NextStart(Pipe::kVector) + cycles;
   cost_.vector_cycles += cycles;
 }
 

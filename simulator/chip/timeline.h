@@ -9,7 +9,7 @@
 
 namespace ms_cast_v3::sim {
 
-constexpr int kPipeCount = 5;
+constexpr int kPipeCount = 4;
 
 template <typename T>
 struct PerPipe : std::array<T, kPipeCount> {
@@ -17,7 +17,7 @@ struct PerPipe : std::array<T, kPipeCount> {
   const T& operator[](Pipe pipe) const { return this->data()[static_cast<int>(pipe)]; }
 };
 
-constexpr Pipe kPipes[] = {Pipe::kScalar, Pipe::kVector, Pipe::kMte2, Pipe::kMte3, Pipe::kUnknown};
+constexpr Pipe kPipes[] = {Pipe::kScalar, Pipe::kVector, Pipe::kMte2, Pipe::kMte3};
 
 // The scalar pipe issues everything in order, and runs ahead of the others until it has to wait.
 class Timeline {
@@ -25,7 +25,7 @@ class Timeline {
   Timeline(const ChipSpec& spec, CoreCost& cost) : spec_(spec), cost_(cost) {}
 
   void Issue(int cycles);
-  void Compute(Pipe pipe, double cycles);
+  void Compute(int64_t cycles);
   void Transfer(Pipe pipe, int64_t bytes);
 
   // When an instruction issued now could start on this pipe.

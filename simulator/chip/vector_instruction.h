@@ -8,16 +8,15 @@
 
 namespace ms_cast_v3::sim {
 
-inline Core& StartVector(const char* call) {
+// Whether a call sets the vector mask for itself, or runs under the one it finds.
+enum class Mask { kOwn, kInherited };
+
+inline Core& StartVector(const char* call, Mask mask = Mask::kOwn) {
   Core& core = Core::Calling(call);
   core.Start(Pipe::kVector);
+  if (mask == Mask::kInherited) core.RequireMask();
+  core.mask_lost = false;
   return core;
-}
-
-inline void Scramble(Core& core, const Footprint& footprint) {
-  uint8_t* garbage = core.ub.Temporary(footprint.dense_bytes());
-  core.noise.Fill(garbage, footprint.dense_bytes());
-  core.ub.Write(footprint, garbage);
 }
 
 // A source's lanes. A scalar is the same chunk of lanes everywhere.
@@ -32,11 +31,11 @@ struct LaneArray {
 class LaneWise {
  public:
   // `widest` is the size of the widest operand's lanes, which sets the lanes in a repeat.
-  LaneWise(Core& core, const Extent& extent, int widest, int64_t max_block_stride)
+  LaneWise(Core& core, const Extent& extent, int widest)
       : core_(core),
         extent_(extent),
         widest_(widest),
-        max_block_stride_(max_block_stride),
+
         lanes_(extent.form == Extent::kCount ? extent.lanes
                                              : extent.repeats * kRepeatBytes / widest) {}
 
@@ -44,7 +43,7 @@ class LaneWise {
   int64_t repeats() const { return CeilDiv(lanes_ * widest_, kRepeatBytes); }
 
   Footprint Place(const char* role, const Operand& operand, int min_block_stride = 0) const {
-    RequireRange("a block stride", operand.block_stride, min_block_stride, max_block_stride_);
+    RequireRange("a block stride", operand.block_stride, min_block_stride, UINT8_MAX);
     RequireRange("a repeat stride", operand.repeat_stride, 0, UINT8_MAX);
     return Footprint::Of(role, operand, extent_, widest_);
   }
@@ -84,9 +83,9 @@ class LaneWise {
 
  private:
   Core& core_;
-  const Extent& extent_;
+  const Extent extent_;
   const int widest_;
-  const int64_t max_block_stride_;
+
   const int64_t lanes_;
 };
 

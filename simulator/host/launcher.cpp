@@ -73,8 +73,6 @@ Kernel::Kernel(const std::string& library_path) {
   if (table_ == nullptr) throw std::runtime_error(dlerror());
 }
 
-bool Kernel::Takes(const Call& call) const { return FindEntry(*table_, call) != nullptr; }
-
 Cost Kernel::Run(const Call& call, const Tiling& tiling, uint64_t seed) const {
   const KernelEntry* entry = FindEntry(*table_, call);
   if (entry == nullptr) throw std::invalid_argument("no kernel was built for these types");
@@ -87,8 +85,7 @@ Cost Kernel::Run(const Call& call, const Tiling& tiling, uint64_t seed) const {
   arguments.push_back(nullptr);  // The workspace, which no kernel here may touch.
   arguments.push_back(const_cast<uint8_t*>(tiling.data.data()));
 
-  Launch launch{SpecOf(table_->soc), GlobalMemory(regions), tiling.block_dim,
-                tiling.key,          tiling.data,           seed};
+  Launch launch{SpecOf(table_->soc), GlobalMemory(regions), tiling.key, tiling.data, seed};
   Cost cost;
   for (uint32_t index = 0; index < tiling.block_dim; ++index) {
     Core core(launch, index);

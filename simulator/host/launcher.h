@@ -55,9 +55,6 @@ class Kernel {
  public:
   explicit Kernel(const std::string& library_path);
 
-  // Whether there is a kernel for the call's combination of types.
-  bool Takes(const Call& call) const;
-
   // Throws Violation. `seed` picks the garbage that unspecified behaviour gives. Thread-safe.
   Cost Run(const Call& call, const Tiling& tiling, uint64_t seed = 0) const;
 

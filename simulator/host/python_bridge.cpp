@@ -1,6 +1,7 @@
 // The launcher as C functions, for simulator/_bridge.py. Each returns JSON, which stays valid until
 // the thread's next call; or, after "!", an exception's kind and message.
 #include <sstream>
+#include <utility>
 
 #include "simulator/host/launcher.h"
 
