@@ -1,0 +1,129 @@
+"""The cost model, against figures worked out from its rules, and the tool that reports it."""
+
+import csv
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from ms_cast_v3._table import PAIRS, TYPES
+from simulator.build import REPOSITORY
+from tests.simulator.probes import B910, P310, Probes
+
+BYTES = 17 * 32 * 100
+TRANSFER = BYTES / 17
+# `choice` adds the instruction under test.
+SET_UP = "auto a = Zeros<float>(8192), b = Zeros<float>(8192); uint64_t kept; (void)kept, (void)b;"
+ROWS = "uint64_t to[16], from[16]; for (int i = 0; i < 16; ++i) "
+ROWS += "to[i] = b[8 * i].GetPhyAddr(), from[i] = a[8 * i].GetPhyAddr();"
+
+# The call: its repeats and its vector cycles.
+INSTRUCTIONS = {
+    "Add(b, a, a, 6400)": (100, 100),
+    "Add(b, a, a, 6401)": (101, 101),
+    "Add(b, a, a, 1, 7, {})": (7, 7),
+    "Adds(As<i16>(b), As<i16>(a), i16{1}, 6400)": (50, 50),
+    "Cast(b, As<half>(a), RoundMode::CAST_NONE, 6400)": (100, 100),
+    "Cast(As<half>(b), a, RoundMode::CAST_NONE, 6400)": (100, 100),
+    "CompareScalar(As<uint8_t>(b), a, 1.0f, CMPMODE::LT, 6400)": (100, 100),
+    "Div(b, a, a, 6400)": (100, 200),
+    "Div(As<half>(b), As<half>(a), As<half>(a), 6400)": (50, 200),
+    "MulAddDst(b, a, a, 6400)": (100, 200),
+    "GatherMask(b, a, 1, false, 0, {1, 100, 8, 0}, kept); ResetMask()": (100, 200),
+    "Gather(b, a, As<uint32_t>(a), 0, 6400)": (100, 1300),
+    "Gather(As<i16>(b), As<i16>(a), As<uint32_t>(a), 0, 6400)": (50, 1300),
+    f"{ROWS} TransDataTo5HD<float>(to, from, {{false, false, 50, 16, 16}})": (100, 100),
+}
+
+BUFFERS = f"constexpr int n = {BYTES // 2}; auto a = Zeros(n), b = Zeros(n); (void)a, (void)b;"
+COPY_IN, COPY_OUT = "DataCopy(a, In(), n);", "DataCopy(Out(), b, n);"
+LONG_FILL = "Duplicate(b, i16{0}, 128 * 200);"
+
+# The calls, and the cycles that they take.
+TIMELINES = {
+    "a copy": (COPY_IN, 100 + TRANSFER),
+    "reads and writes share DDR": (COPY_IN + COPY_OUT, 100 + 2 * TRANSFER),
+    "computing hides under a copy": (COPY_IN + LONG_FILL, 100 + TRANSFER),
+    "an event serialises": (f"{COPY_IN} Sync<HardEvent::MTE2_V>(); {LONG_FILL}", 300 + TRANSFER),
+    "the scalar unit waits": (f"{COPY_IN} Sync<HardEvent::MTE2_S>(); {LONG_FILL}", 400 + TRANSFER),
+    "short calls are bound by issue": ("Duplicate(a, i16{0}, 128);" + LONG_FILL, 400),
+    "issue hides under long calls": (f"{LONG_FILL} PipeBarrier<PIPE_V>(); {LONG_FILL}", 500),
+    # The write waits until cycle 3100. The read, issued later, uses DDR before and after it.
+    "a later copy fills DDR's idle time": (
+        f"""for (int i = 0; i < 15; ++i) {{ {LONG_FILL} PipeBarrier<PIPE_V>(); }}
+        Sync<HardEvent::V_MTE3>(); {COPY_OUT} {COPY_IN}""",
+        15 * 102 + 4 + 200 + 2 * TRANSFER,
+    ),
+}
+
+
+def optional(set_up, calls):
+    return f"{set_up} if (choice) {{ {calls}; }}"
+
+
+PROBES = Probes(
+    [optional(SET_UP, call) for call in INSTRUCTIONS]
+    + [optional(BUFFERS, calls) for calls, _ in TIMELINES.values()]
+)
+
+
+def added(field, set_up, calls, soc=P310):
+    x = np.zeros(BYTES, np.uint8)
+    before, after = (
+        getattr(PROBES.run(optional(set_up, calls), soc, x, BYTES, choice=choice).cost, field)
+        for choice in (0, 1)
+    )
+    return after - before
+
+
+@pytest.mark.parametrize("call", INSTRUCTIONS)
+def test_repeats_and_vector_cycles(call):
+    assert added("repeats", SET_UP, call) == INSTRUCTIONS[call][0]
+    assert added("vector_cycles", SET_UP, call) == INSTRUCTIONS[call][1]
+    assert added("issue_cycles", SET_UP, call) == 100 + 2 * call.count("ResetMask")
+
+
+@pytest.mark.parametrize("case", TIMELINES)
+def test_timeline(case):
+    calls, cycles = TIMELINES[case]
+    assert added("cycles", BUFFERS, calls) == pytest.approx(cycles)
+
+
+def test_the_910b_has_its_own_ddr_rate():
+    assert added("ddr_cycles", BUFFERS, COPY_IN, B910) == BYTES / 32
+
+
+def run_tool(*arguments, cwd):
+    command = [sys.executable, REPOSITORY / "scripts" / "device_cost.py", *arguments]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+
+
+def test_cast_runs_at_the_modelled_memory_limit(tmp_path):
+    done = run_tool("--csv", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    header, *rows = csv.reader(done.stdout.splitlines())
+    assert header == ["src", "dst", "repeats_per_1024", "cycles_per_1024", "limit_per_1024"]
+    figures = {(src, dst): tuple(map(float, rest)) for src, dst, *rest in rows}
+    assert list(figures) == list(PAIRS)
+    for (src, dst), (_, cycles, limit) in figures.items():
+        assert limit == pytest.approx(1024 * (TYPES[src].bytes + TYPES[dst].bytes) / 17, abs=0.01)
+        assert limit <= cycles <= 1.6 * limit, (src, dst)
+    assert (
+        np.exp(np.mean([np.log(cycles / limit) for _, cycles, limit in figures.values()])) <= 1.15
+    )
+    from_bfloat16 = [p for p, group in PAIRS.items() if p[0] == "bfloat16" and group == "base"]
+    assert sum(figures[pair][0] for pair in from_bfloat16) < 952
+
+
+def test_options_reach_the_kernel(tmp_path):
+    pair = ("--csv", "--src", "float32", "--dst", "int8")
+    options = [(), ("--saturate",), ("--round-mode", "ceil"), ("--soc", B910)]
+    outputs = [run_tool(*pair, *extra, cwd=tmp_path).stdout.splitlines() for extra in options]
+    assert len({row for _, row in outputs}) == len(options)
+
+
+def test_a_filter_that_leaves_no_pair_is_refused(tmp_path):
+    done = run_tool("--src", "float32", "--dst", "int8", "--round-mode", "odd", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "no pair" in done.stderr
