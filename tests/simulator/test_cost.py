@@ -1,6 +1,7 @@
 """The cost model, against figures worked out from its rules, and the tool that reports it."""
 
 import csv
+import re
 import subprocess
 import sys
 
@@ -127,3 +128,10 @@ def test_a_filter_that_leaves_no_pair_is_refused(tmp_path):
     done = run_tool("--src", "float32", "--dst", "int8", "--round-mode", "odd", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert "no pair" in done.stderr
+
+
+def test_the_tables_set_a_pair_beside_upstream(tmp_path):
+    pair = ("--src", "int16", "--dst", "float16")
+    assert "| int16 | float16 | 8 | 104 |" in run_tool(*pair, cwd=tmp_path).stdout
+    assert re.search(r"Cast +[\d.]+ +8\.0", run_tool(*pair, "--calls", cwd=tmp_path).stdout)
+    assert "| ascend310p | default | yes | 1 |" in run_tool(*pair, "--summary", cwd=tmp_path).stdout
