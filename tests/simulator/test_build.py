@@ -46,6 +46,29 @@ def test_a_launch_must_fit_its_kernel():
         launch(keyed, Tiling(1, key=1), "int8")
 
 
+def test_a_tensor_dies_with_its_pipe():
+    code = "LocalTensor<i16> a; { TPipe pipe; a = Zeros(); } Add(a, a, a, 16);"
+    with pytest.raises(Violation, match=r"^Add: .* after its TPipe was destroyed"):
+        launch(compile_entry(code, B910), Tiling(1))
+
+
+@pytest.mark.parametrize("blocks", [0, 9])
+def test_tiling_may_ask_only_for_cores_that_exist(blocks, monkeypatch):
+    lines = [
+        '#include "register/op_def.h"',
+        'extern "C" const auto ms_cast_v3_tiling = +[](gert::TilingContext* context) {',
+        "  return context->SetBlockDim(*context->GetAttrs()->GetInt(1));",
+        "};",
+    ]
+    library = build.cached_library(
+        "blocks", [build.generated_source(lines)], [f"-I{build.HOST_INCLUDE}"]
+    )
+    monkeypatch.setattr(build, "tiling_library", lambda op_type: library)
+    tensor = ((4,), "float32")
+    with pytest.raises(TilingError, match=f"^SetBlockDim: {blocks} blocks for 8 cores"):
+        Chip(P310).tile("CastV3", [tensor], tensor, {"round_mode": blocks})
+
+
 def test_bad_arguments_are_named():
     tensor = ((4,), "float32")
     with pytest.raises(ValueError, match="ascend310p and ascend910b, not 'ascend310'"):

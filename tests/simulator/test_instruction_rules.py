@@ -99,6 +99,11 @@ LACKING = {
         "if (!ok) KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);",
         ONLY_310P,
     ),
+    "infinite half": Rule(
+        "half",
+        "infinity or NaN",
+        f"{A} a.SetValue(0, 0x7C00 - ok); (void)float(As<half>(a).GetValue(0));",
+    ),
     "inexact half": Rule("half", "not a finite half", "(void)half(ok ? 2048.0f : 2049.0f);"),
 }
 
@@ -169,6 +174,12 @@ OPERANDS = {
         "DataCopyPad",
         "whole elements",
         "DataCopyPad(Out(), Zeros(), {1, 5 + ok, 0, 0, 0});",
+        ONLY_910B,
+    ),
+    "no bursts": Rule(
+        "DataCopyPad",
+        "blockCount is 0",
+        "DataCopyPad(Out(), Zeros(), {ok, 6, 0, 0, 0});",
         ONLY_910B,
     ),
     "padding beyond a block": Rule(
