@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import atexit
+import fcntl
 import os
-import shutil
+import platform
 import tempfile
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
+import mindspore
+from mindspore import ops
 from mindspore._c_expression import MSContext
 
 from . import vendor
 from ._entries import MOD_ENTRY, cast_entry
 
 _SHIM_VARIABLE = "MS_COMPILER_CACHE_PATH"
-_constructing = threading.RLock()
 
 
 class Kernel(NamedTuple):
@@ -47,28 +48,37 @@ def _kernel(entry: str) -> Kernel:
 def constructing() -> Iterator[None]:
     """Wraps ops.Custom's constructor, which compiles a shim for the entry with g++.
 
-    Left alone, MindSpore puts the shim under the working directory and refers to it by a relative
-    path. That fails in a read-only folder, after a chdir, and when two processes start together.
+    Left alone, each process compiles it anew under the working directory, and refers to it by a
+    relative path. That fails in a read-only folder, after a chdir, and when two processes start
+    together. Here a shim is compiled once, and stays where MindIR files and cached graphs look.
     """
-    with _constructing:
-        if _SHIM_VARIABLE in os.environ:
-            yield
-            return
-        os.environ[_SHIM_VARIABLE] = _shim_folder()
+    if _SHIM_VARIABLE in os.environ:
+        yield
+        return
+    folder = _shim_folder()
+    compiled: list[str] = ops.Custom.compiled_bin
+    with (folder / "finished").open("a+", encoding="utf-8") as record:
+        fcntl.flock(record, fcntl.LOCK_EX)
+        record.seek(0)
+        compiled += filter(os.path.exists, set(record.read().splitlines()) - set(compiled))
+        known = len(compiled)
+        os.environ[_SHIM_VARIABLE] = str(folder)
         try:
             yield
         finally:
             del os.environ[_SHIM_VARIABLE]
+        record.writelines(f"{path}\n" for path in compiled[known:])
 
 
 @cache
-def _shim_folder() -> str:
-    folder = tempfile.mkdtemp(prefix="ms_cast_v3-")
-    owner = os.getpid()
-
-    @atexit.register
-    def remove() -> None:
-        if os.getpid() == owner:  # a forked child must not take it from its parent
-            shutil.rmtree(folder, ignore_errors=True)
-
-    return folder
+def _shim_folder() -> Path:
+    """In the user's cache, or in a temporary folder if that cannot be used."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = Path(home, "ms_cast_v3", f"mindspore-{mindspore.__version__}-{platform.machine()}")
+    with suppress(OSError):
+        # MindSpore splits the path at spaces and at colons.
+        if folder.is_absolute() and not set(str(folder)) & set(" :"):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return Path(tempfile.mkdtemp(prefix="ms_cast_v3-"))

@@ -45,7 +45,7 @@ aclnnStatus aclnnCastV3WithOptionsGetWorkspaceSize(const aclTensor* x, int64_t d
 
 aclnnStatus aclnnCastV3GetWorkspaceSize(const aclTensor* x, int64_t dstType, const aclTensor* y,
                                         uint64_t* workspaceSize, aclOpExecutor** executor) {
-  const CastOptions defaults;
+  const CastAttributes defaults;
   return aclnnCastV3WithOptionsGetWorkspaceSize(x, dstType, defaults.round_mode, defaults.saturate,
                                                 y, workspaceSize, executor);
 }

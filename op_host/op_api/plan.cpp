@@ -93,7 +93,7 @@ const aclTensor* Plan::Converted(const aclTensor* x, DType type) {
 }
 
 // CastV3 has no float64: CANN converts that type, and CastV3 copies it as int64.
-void Plan::Cast(const aclTensor* x, const aclTensor* y, CastOptions options) {
+void Plan::Cast(const aclTensor* x, const aclTensor* y, CastAttributes options) {
   if (TypeOf(y).type == DType::kFloat64) {
     x = View(Converted(x, DType::kFloat64), DType::kInt64);
     y = View(y, DType::kInt64);

@@ -14,7 +14,7 @@
 
 namespace ms_cast_v3 {
 
-struct CastOptions {
+struct CastAttributes {
   int64_t round_mode = static_cast<int64_t>(Rounding::kDefault);
   bool saturate = false;
 };
@@ -42,7 +42,7 @@ class Plan {
   const aclTensor* Converted(const aclTensor* x, DType type);
 
   // Any two types of the table. float64 takes no options.
-  void Cast(const aclTensor* x, const aclTensor* y, CastOptions options = {});
+  void Cast(const aclTensor* x, const aclTensor* y, CastAttributes options = {});
 
   void Mod(const aclTensor* x1, const aclTensor* x2, const aclTensor* y);
 

@@ -33,8 +33,10 @@ def example(tmp_path_factory):
 
 
 def _python(code, cwd, variables):
+    script = cwd / "program.py"
+    script.write_text(code)
     process = subprocess.run(
-        [sys.executable, "-c", code], cwd=cwd, env=variables, capture_output=True, text=True
+        [sys.executable, script], cwd=cwd, env=variables, capture_output=True, text=True
     )
     assert process.returncode == 0, process.stderr
     return process.stdout
@@ -154,3 +156,27 @@ for folder in {list(map(str, packages.values()))}:
     for error, fault in zip(errors, [fault for fault in packages for _ in range(2)]):
         assert fault in error.replace(str(stale), "")
         assert "ms-cast-v3 install --soc ascend310p" in error
+
+
+def test_a_mindir_file_runs_in_a_later_process_and_shims_are_compiled_once(tmp_path):
+    code = """
+import os, mindspore as ms
+from ms_cast_v3 import cast_v3
+
+class Floor(ms.nn.Cell):
+    def construct(self, x):
+        return cast_v3(x, "int32", "floor")
+
+x = ms.Tensor([-0.5, 2.5], ms.float32)
+if os.path.exists("floor.mindir"):
+    ms.set_context(mode=ms.GRAPH_MODE)
+    print("loaded", ms.nn.GraphCell(ms.load("floor.mindir"))(x).tolist(), Floor()(x).tolist())
+else:
+    ms.export(Floor(), x, file_name="floor", file_format="MINDIR")
+"""
+    variables = {**environment("ascend310p"), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    _python(code, tmp_path, variables)
+    (shim,) = (tmp_path / "cache").rglob("*.so")
+    compiled_at = shim.stat().st_mtime_ns
+    assert "loaded [-1, 2] [-1, 2]" in _python(code, tmp_path, variables)
+    assert shim.stat().st_mtime_ns == compiled_at

@@ -5,9 +5,9 @@
 #include <deque>
 #include <mutex>
 
-#include "elements.h"
 #include "opdev/op_dfx.h"
 #include "simulator/cann/runtime/device.h"
+#include "simulator/cann/runtime/elements.h"
 #include "simulator/chip/violation.h"
 
 using namespace ms_cast_v3::sim;

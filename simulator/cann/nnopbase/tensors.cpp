@@ -1,9 +1,9 @@
 // Stand-in for the tensors, scalars and lists of libnnopbase.so.
 #include <algorithm>
 
-#include "elements.h"
 #include "opdev/op_errno.h"
 #include "opdev/tensor_view_utils.h"
+#include "simulator/cann/runtime/elements.h"
 
 using namespace ms_cast_v3::sim;
 

@@ -8,11 +8,11 @@
 #include <map>
 #include <sstream>
 
-#include "elements.h"
 #include "opdev/make_op_executor.h"
 #include "opdev/op_log.h"
 #include "opdev/tensor_view_utils.h"
 #include "simulator/cann/runtime/device.h"
+#include "simulator/cann/runtime/elements.h"
 #include "simulator/host/launcher.h"
 
 namespace ms_cast_v3::sim {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "opdev/op_dfx.h"
-#include "simulator/cann/nnopbase/elements.h"
+#include "simulator/cann/runtime/elements.h"
 
 namespace ms_cast_v3::sim {
 
