@@ -6,7 +6,7 @@ Python. Whatever needs more goes into a `constexpr` function, which runs as the 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, mint, ops
 
-from ._custom import CompileTime, Operator, Shape, device_target, type_name
+from ._custom import MAX_RANK, CompileTime, Operator, Shape, device_target, type_name
 from ._formats import overflow_thresholds
 from ._options import resolve_dtype, resolve_round_mode, resolve_saturate
 from ._table import CAST_TYPES, OPERATORS, TYPES, accepted_round_modes
@@ -56,12 +56,17 @@ class CastV3(Operator):
     def __repr__(self) -> str:
         return "CastV3({!r}, round_mode={!r}, saturate={})".format(*self._options)
 
-    def result_type(self, dtypes: Sequence[ms.Type], shapes: Sequence[Shape]) -> ms.Type:
-        result = self._result_types.get(dtypes[0])
+    def infer_dtype(self, x: ms.Type) -> ms.Type:
+        result = self._result_types.get(x)
         if result is None:  # One of these two says why.
             dst, mode, _ = self._options
-            resolve_round_mode(mode, type_name(dtypes[0], CAST_TYPES, "x"), dst)
+            resolve_round_mode(mode, type_name(x, CAST_TYPES, "x"), dst)
         return result
+
+    def infer_shape(self, x: Shape) -> Shape:
+        if self.is_ascend_c and len(x) > MAX_RANK:
+            raise ValueError(f"on Ascend a cast takes ranks up to {MAX_RANK}; reshape x, now {x}")
+        return x
 
     def _ascend_kernel(self) -> Kernel:
         from . import _ascend

@@ -20,7 +20,10 @@ from ._tensors import TYPE_NAMES
 if TYPE_CHECKING:
     from ._ascend import Kernel
 
-Shape = Sequence[int]
+Shape = tuple[int, ...]
+
+#: The limit of CANN's tensors, and of fmod's broadcast on either target.
+MAX_RANK = 8
 
 _CONTEXT = MSContext.get_instance()
 
@@ -64,7 +67,8 @@ class CompileTime(ops.PrimitiveWithInfer):
 class Operator(ops.Custom):
     """An operator of the table, bound to the kernel for the device target at construction.
 
-    A subclass names its kernels and gives `result_type`, which checks every call in every mode.
+    A subclass names its kernels, and gives `infer_dtype` and `infer_shape`. These raise TypeError
+    or ValueError for inputs that it does not accept, and see every call in every mode.
     """
 
     def __init__(
@@ -87,10 +91,9 @@ class Operator(ops.Custom):
             )
         with _eager.LOCK, constructing:
             # Only a C++ shape function copes with dynamic shapes in graphs, hence no out_shape.
-            # __infer__ below gives the type; out_dtype merely keeps MindSpore from asking C++.
             super().__init__(
                 func,
-                out_dtype=ms.float32,
+                out_dtype=self.infer_dtype,
                 func_type="aot",
                 bprop=bprop,
                 reg_info=_registration(op_type, name, target),
@@ -105,10 +108,6 @@ class Operator(ops.Custom):
             self._twin = _eager.EagerTwin(self, cpu_entry)
 
     def _ascend_kernel(self) -> Kernel:
-        raise NotImplementedError
-
-    def result_type(self, dtypes: Sequence[ms.Type], shapes: Sequence[Shape]) -> ms.Type:
-        """The output's dtype. Raises TypeError or ValueError if the inputs are not accepted."""
         raise NotImplementedError
 
     def shard(self, in_strategy: Any = None, out_strategy: Any = None) -> Operator:
@@ -131,17 +130,18 @@ class Operator(ops.Custom):
             if not isinstance(each["dtype"], TensorType):
                 given = each["dtype"] if each["value"] is None else type(each["value"]).__name__
                 raise not_a_tensor(name, str(given))
-        shapes = [each["shape"] for each in inputs]
-        dtype = self.result_type([each["dtype"].element_type() for each in inputs], shapes)
+        dtype = self.infer_dtype(*[each["dtype"].element_type() for each in inputs])
+        shape = self.infer_shape(*[tuple(each["shape"]) for each in inputs])
         # A bare dtype would turn a 0-d result into a Python number.
-        return {"shape": shapes[0], "dtype": TensorType(dtype), "value": None}
+        return {"shape": shape, "dtype": TensorType(dtype), "value": None}
 
     def __call__(self, *inputs: ms.Tensor) -> ms.Tensor:
         for name, each in self._named(inputs):
             if not isinstance(each, ms.Tensor):
                 raise not_a_tensor(name, type(each).__name__)
         # On Ascend, PyNative infers on another thread and would raise at some later operation.
-        dtype = self.result_type([each.dtype for each in inputs], [each.shape for each in inputs])
+        dtype = self.infer_dtype(*[each.dtype for each in inputs])
+        self.infer_shape(*[each.shape for each in inputs])
         if self.is_ascend_c or jit_context():
             return super().__call__(*inputs)
         return self._twin.run(inputs, dtype)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
 
 import mindspore as ms
@@ -40,8 +39,11 @@ class _CastFloat64(Operator):
         super().__init__("CastV3", "CastFloat64", variant=str(dtype), bprop=_convert_back)
         self.init_attrs = {"dtype": dtype}
 
-    def result_type(self, dtypes: Sequence[ms.Type], shapes: Sequence[Shape]) -> ms.Type:
+    def infer_dtype(self, x: ms.Type) -> ms.Type:
         return self._result_type
+
+    def infer_shape(self, x: Shape) -> Shape:
+        return x
 
 
 def _convert_back(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:

@@ -5,7 +5,6 @@ As in _cast.py, all but the `constexpr` functions and the classes must suit the 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -14,7 +13,7 @@ from mindspore import Tensor, mint, ops
 from mindspore.ops.operations._inner_ops import DynamicBroadcastGradientArgs
 
 from ._cast import in_type, is_float, zeros_like
-from ._custom import Operator, Shape, device_target, not_a_tensor, type_name
+from ._custom import MAX_RANK, Operator, Shape, device_target, not_a_tensor, type_name
 from ._float64 import converted
 from ._in_place import preserved, store
 from ._promotion import check_in_place, promote, promote_with_scalar, scalar_divisor
@@ -24,8 +23,6 @@ from ._tensors import MS_TYPES, to_tensor
 
 if TYPE_CHECKING:
     from ._ascend import Kernel
-
-MAX_RANK = 8
 
 _OPERAND_TYPES = ("bool", *MOD_TYPES)
 _UNKNOWN_SIZE, _UNKNOWN_RANK = -1, -2
@@ -52,7 +49,7 @@ def fmod(x: Tensor, other: Tensor | float) -> Tensor:
         >>> fmod(Tensor([2147483647, -7], mindspore.int32), 10)
         Tensor(shape=[2], dtype=Int32, value= [ 7, -7])
     """
-    return _remainder(x, other, False)
+    return _remainder(x, other, in_place=False)
 
 
 def fmod_(x: Tensor, other: Tensor | float) -> Tensor:
@@ -62,7 +59,8 @@ def fmod_(x: Tensor, other: Tensor | float) -> Tensor:
         TypeError: as `fmod` does, and if `x` is an integer with a float divisor, or is bool.
         ValueError: as `fmod` does.
     """
-    return store(x, converted(_remainder(preserved(x), preserved(other), True), x.dtype))
+    result = _remainder(preserved(x), preserved(other), in_place=True)
+    return store(x, converted(result, x.dtype))
 
 
 def _remainder(x: Tensor, other: Tensor | float, in_place: bool) -> Tensor:
@@ -132,9 +130,12 @@ class _ModV3(Operator):
             # that refuses bfloat16 and narrows float64 to float32.
             self.add_prim_attr("side_effect_mem", True)
 
-    def result_type(self, dtypes: Sequence[ms.Type], shapes: Sequence[Shape]) -> ms.Type:
-        _check_shapes(*(tuple(shape) for shape in shapes))
-        return dtypes[0]
+    def infer_dtype(self, x: ms.Type, other: ms.Type) -> ms.Type:
+        return x
+
+    def infer_shape(self, x: Shape, other: Shape) -> Shape:
+        _check_shapes(x, other)
+        return x
 
     def _ascend_kernel(self) -> Kernel:
         from . import _ascend

@@ -9,6 +9,7 @@ import pytest
 
 import ms_cast_v3
 from ms_cast_v3 import CastV3, cast_v3
+from ms_cast_v3._custom import device_target
 from ms_cast_v3._table import CAST_TYPES, ROUND_MODES, TYPES
 from ms_cast_v3._tensors import to_tensor
 from tests.support import inputs, reference
@@ -60,6 +61,15 @@ def test_known_hard_cases(mode, case):
 def test_the_result_has_the_input_s_shape(mode, shape):
     x = inputs.draws("bfloat16", 0, int(np.prod(shape))).reshape(shape)
     _check_casts(mode, "bfloat16", x, (("float32", None, False), ("int8", None, False)))
+
+
+def test_only_ascend_limits_the_rank():
+    x = tensor_of(np.ones((1,) * 9), "float32")
+    if device_target() == "CPU":
+        assert cast_v3(x, "int8").shape == x.shape
+    else:
+        with pytest.raises(ValueError, match="ranks up to 8"):
+            cast_v3(x, "int8")
 
 
 def _column(x):
@@ -185,6 +195,7 @@ def test_the_primitive_is_an_aot_custom_operator():
     operator = CastV3("bf16", "CAST_ODD", saturate=True)
     assert isinstance(operator, ms.ops.Custom)
     assert operator.func_type == "aot"
+    assert (operator.infer_dtype(ms.int8), operator.infer_shape((2, 3))) == (ms.bfloat16, (2, 3))
     assert repr(operator) == "CastV3('bfloat16', round_mode='odd', saturate=True)"
 
 
