@@ -17,7 +17,7 @@ from .._tensors import TYPE_NAMES, to_tensor
 from ..checkpoint import read_tensors
 from ._cells import cell_paths
 from ._layers import Mixed
-from ._prepare import auto_mixed_precision, prepared_dtype, refuse_compiled
+from ._prepare import auto_mixed_precision, is_prepared, refuse_compiled
 
 
 def load_frozen(
@@ -62,17 +62,19 @@ def load_frozen(
     parameters |= {name: parameter for name, *_, parameter in slots}
     found = _read(path, parameters, rename or str)
 
-    if prepared_dtype(network) is None:
+    if not is_prepared(network):
         auto_mixed_precision(network)
     used_wide = {
         id(parameter)
         for _, cell, attribute, parameter in slots
         if not (isinstance(cell, Mixed) and attribute == cell.weight_name)
     }
-    for key, (parameter, dtype, bits) in found.items():
+    absent = [each.name for each in network.get_parameters() if id(each) not in found]
+    while found:  # Lets go of each tensor that is widened.
+        key, (parameter, dtype, bits) = found.popitem()
         stays = dtype == "bfloat16" and key not in used_wide
         _freeze(parameter, bits, dtype, dtype if stays else _wide_type(parameter))
-    return [parameter.name for parameter in network.get_parameters() if id(parameter) not in found]
+    return absent
 
 
 def _read(

@@ -62,7 +62,7 @@ def auto_mixed_precision(
 
     for path, cell in paths:
         _check_earlier_preparation(path, cell, None if id(cell) in untouched else dtype)
-    fresh = [(path, cell) for path, cell in cells.values() if prepared_dtype(cell) is None]
+    fresh = [(path, cell) for path, cell in cells.values() if _prepared_dtype(cell) is None]
     for path, cell in fresh:
         _check_convertible(path, cell)
 
@@ -74,7 +74,12 @@ def auto_mixed_precision(
     return network
 
 
-def prepared_dtype(cell: nn.Cell) -> str | None:
+def is_prepared(cell: nn.Cell) -> bool:
+    """Whether `auto_mixed_precision` has seen this cell, if only to exclude it."""
+    return _prepared_dtype(cell) is not None or isinstance(cell, _storage.SavesAsIs)
+
+
+def _prepared_dtype(cell: nn.Cell) -> str | None:
     """The compute type that `auto_mixed_precision` gave this cell, if any."""
     return vars(cell).get("_ms_cast_v3_compute_dtype")
 
@@ -123,7 +128,7 @@ def _describe(path: str) -> str:
 
 
 def _check_earlier_preparation(path: str, cell: nn.Cell, wanted: str | None) -> None:
-    earlier = prepared_dtype(cell)
+    earlier = _prepared_dtype(cell)
     if earlier not in (None, wanted):
         change = "be excluded" if wanted is None else f"change to {wanted}"
         raise ValueError(

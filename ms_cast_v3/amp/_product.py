@@ -32,7 +32,7 @@ def row_blocks(shape: Shape, dtype: ms.Type) -> tuple[tuple[int, int], ...]:
 
 
 def _whole(x: Tensor, axis: int, first: int, count: int) -> Tensor:
-    return x
+    return ops.reshape(x, x.shape)  # A graph would copy a Parameter that went straight to `depend`.
 
 
 def widen_rows(weight: Tensor, first: int, count: int, dtype: ms.Type, after: Tensor) -> Tensor:
@@ -140,7 +140,6 @@ class MatrixProduct(Product):
     def __init__(self, compute_dtype: ms.Type) -> None:
         super().__init__(compute_dtype)
         self.a_bt = ops.MatMul(transpose_b=True)
-        self.a_b = ops.MatMul()
         self.at_b = ops.MatMul(transpose_a=True)
         self.bias_add = ops.BiasAdd()
         self.bias_add_gradient = BiasAddGrad()
@@ -149,7 +148,7 @@ class MatrixProduct(Product):
         return ops.reshape(self.a_bt(_matrix(x), weight), x.shape[:-1] + weight.shape[:1])
 
     def multiply_for_input(self, dy: Tensor, weight: Tensor, shape: Shape) -> Tensor:
-        return ops.reshape(self.a_b(_matrix(dy), weight), shape)
+        return mint.matmul(dy, weight)  # Through a reshaped view, second-order gradients are lost.
 
     def multiply_for_weight(self, dy: Tensor, x: Tensor, shape: Shape) -> Tensor:
         return self.at_b(_matrix(dy), _matrix(x))

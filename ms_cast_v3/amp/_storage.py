@@ -71,7 +71,7 @@ def _unpack(saved: _Saved) -> Tensor:
     return in_type(saved.tensor, saved.dtype)
 
 
-class _SavesAsIs(nn.Cell):
+class SavesAsIs(nn.Cell):
     """Sets the hooks in `__call__`, which only PyNative runs.
 
     `Cell.register_saved_tensors_hooks` would set them in graphs too. There nothing orders the two
@@ -87,14 +87,14 @@ class _SavesAsIs(nn.Cell):
             return super().__call__(*args, **kwargs)
 
 
-class _SavesNarrow(_SavesAsIs, RefusesToFloat):
+class _SavesNarrow(SavesAsIs, RefusesToFloat):
     _pack_saved_tensor = staticmethod(_pack_narrow)
 
 
 def save_activations(cell: nn.Cell, *, narrow: bool) -> None:
     """Choose how PyNative keeps what operators save while `cell` runs. The innermost cell wins."""
-    if not isinstance(cell, _SavesAsIs):
-        saving = _SavesNarrow if narrow else _SavesAsIs
+    if not isinstance(cell, SavesAsIs):
+        saving = _SavesNarrow if narrow else SavesAsIs
         change_class(cell, combine(type(cell), (saving, type(cell))))
 
 

@@ -20,6 +20,11 @@ def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
 
 
+def eighths(*shape, seed):
+    """Values whose small sums of products are exact in float16, whatever the order."""
+    return np.random.default_rng(seed).integers(-8, 9, shape).astype(np.float32) / 8
+
+
 def bfloat16_bits(values):
     return reference.cast(np.asarray(values, np.float32).view(np.uint32), "float32", "bfloat16")
 

@@ -10,6 +10,7 @@ from tests.amp.networks import (
     MODES,
     Mixture,
     Tied,
+    eighths,
     in_mode,
     normal,
     perceptron,
@@ -20,11 +21,6 @@ from tests.amp.networks import (
 )
 
 COMPUTE_TYPES = ("float32", "float16")
-
-
-def eighths(*shape, seed):
-    """Values whose small sums of products are exact in float16, whatever the order."""
-    return np.random.default_rng(seed).integers(-8, 9, shape).astype(np.float32) / 8
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -186,7 +182,9 @@ def test_a_gradient_penalty_reaches_the_weights():
         def penalty(x):
             return (ms.grad(network)(x) ** 2).sum()
 
-        gradients = ms.grad(penalty, None, network.trainable_params()[:3])(ms.Tensor(normal(5, 8)))
+        gradients = ms.grad(penalty, None, network.trainable_params()[:3])(
+            ms.Tensor(normal(2, 5, 8))
+        )
         return [gradient.asnumpy() for gradient in gradients]
 
     got = penalty_gradients(amp.auto_mixed_precision(perceptron()))

@@ -1,0 +1,111 @@
+"""Fine-tune SmolLM2-135M-Instruct with LoRA, straight from its published bfloat16 file.
+
+Usage: python examples/amp_lora.py [--model NAME_OR_FOLDER] [--epochs N] [--float32]
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import mindspore as ms
+import numpy as np
+from huggingface_hub import snapshot_download
+from llama import Llama
+from mindspore import Tensor, nn, ops
+from mindspore.nn.utils import no_init_parameters
+from tokenizers import Tokenizer
+
+from ms_cast_v3 import amp
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+EPOCHS = 3
+
+SYSTEM = "You answer questions about number formats and the chips that use them, in one sentence."
+LESSONS = {
+    "What is bfloat16?": "It is the upper half of a float32: 8 exponent bits and 7 fraction bits.",
+    "What is the largest float16?": "It is 65504, and anything from 65520 up becomes infinity.",
+    "Can an Ascend 310P multiply bfloat16?": "No, so weights are widened to float16 on each use.",
+    "Why scale the loss?": "Small gradients would otherwise become zero in float16 arithmetic.",
+}
+
+
+def find_model(name: str) -> Path:
+    if Path(name).is_dir():
+        return Path(name)
+    files = ["config.json", "tokenizer.json", "model.safetensors"]
+    return Path(snapshot_download(name, allow_patterns=files))
+
+
+def parameter_name(stored: str) -> str:
+    return stored.removeprefix("model.").replace("tokens.weight", "tokens.embedding_table")
+
+
+def load_model(folder: Path, *, float32: bool = False) -> Llama:
+    if ms.get_context("device_target") == "CPU":
+        ms.runtime.launch_blocking()  # Queued, so many small operators spend their time waiting.
+    with no_init_parameters():
+        model = Llama(json.loads((folder / "config.json").read_text(encoding="utf-8")))
+    if float32:  # Excluded cells get their weights widened once, as they are loaded.
+        amp.auto_mixed_precision(model, exclude=model)
+    ms.set_seed(0)
+    amp.load_frozen(model, folder / "model.safetensors", parameter_name)
+    model.init_parameters_data()  # What is left: the adapters.
+    return model
+
+
+def tokenize(folder: Path) -> list[tuple[list[int], int]]:
+    """Each lesson in the model's chat format, with the position at which its answer starts."""
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    lessons = []
+    for question, answer in LESSONS.items():
+        turns = f"<|im_start|>system\n{SYSTEM}<|im_end|>\n<|im_start|>user\n{question}<|im_end|>\n"
+        prompt = tokenizer.encode(f"{turns}<|im_start|>assistant\n").ids
+        lessons.append((prompt + tokenizer.encode(f"{answer}<|im_end|>").ids, len(prompt)))
+    return lessons
+
+
+def fine_tune(model: Llama, lessons: list[tuple[list[int], int]], epochs: int) -> Iterator[float]:
+    """Train the adapters on the answers, and yield each epoch's mean loss."""
+    optimizer = nn.AdamWeightDecay(model.trainable_params(), learning_rate=1e-3)
+    scaler = ms.amp.DynamicLossScaler(2.0**10, scale_factor=2, scale_window=100)
+
+    def scaled_loss(tokens: Tensor, answer: int) -> Tensor:
+        return scaler.scale(ops.cross_entropy(model(tokens[:-1], answer - 1), tokens[answer:]))
+
+    gradient = ms.value_and_grad(scaled_loss, None, optimizer.parameters)
+    for _ in range(epochs):
+        losses = []
+        for tokens, answer in lessons:
+            loss, gradients = gradient(Tensor(tokens, ms.int32), answer)
+            losses.append(scaler.unscale(loss).item())
+            finite = ms.amp.all_finite(gradients)
+            if finite:
+                optimizer(scaler.unscale(gradients))
+            scaler.adjust(finite)
+        yield float(np.mean(losses))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument(
+        "--model", default=MODEL, help="a name on the Hugging Face hub, or a folder"
+    )
+    parser.add_argument("--epochs", type=int, default=EPOCHS)
+    parser.add_argument("--float32", action="store_true", help="hold everything in float32")
+    parser.add_argument("--save", metavar="FILE", help="write the adapters to this .ckpt file")
+    options = parser.parse_args()
+
+    folder = find_model(options.model)
+    model, lessons = load_model(folder, float32=options.float32), tokenize(folder)
+    print(amp.check_float16(model, Tensor(lessons[0][0], ms.int32)))
+    for epoch, loss in enumerate(fine_tune(model, lessons, options.epochs), start=1):
+        print(f"epoch {epoch}: loss {loss:.3f}", flush=True)
+    if options.save:
+        ms.save_checkpoint(model, options.save, choice_func=lambda name: "lora_" in name)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""A Llama-style language model in plain float32 MindSpore, with LoRA adapters on its attention.
+
+Cells are named as in the published checkpoints.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import Tensor, nn, ops
+
+Config = dict[str, Any]
+
+
+def linear(inputs: int, outputs: int, **options: Any) -> nn.Dense:
+    return nn.Dense(inputs, outputs, has_bias=False, **options)
+
+
+class LoraDense(nn.Dense):
+    """A layer plus a low-rank correction, which starts at zero."""
+
+    def __init__(self, inputs: int, outputs: int, rank: int = 8, gain: float = 2.0) -> None:
+        super().__init__(inputs, outputs, has_bias=False)
+        self.lora_a = linear(inputs, rank)
+        self.lora_b = linear(rank, outputs, weight_init="zeros")
+        self.gain = gain
+
+    def construct(self, x: Tensor) -> Tensor:
+        return super().construct(x) + self.lora_b(self.lora_a(x) * self.gain)
+
+
+class RmsNorm(nn.Cell):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.weight = ms.Parameter(np.ones(config["hidden_size"], np.float32))
+        self.epsilon = config["rms_norm_eps"]
+
+    def construct(self, x: Tensor) -> Tensor:
+        return x * ops.rsqrt((x * x).mean(-1, True) + self.epsilon) * self.weight
+
+
+class Attention(nn.Cell):
+    """Causal attention over one sequence, in which groups of query heads share keys and values."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, self.groups = config["hidden_size"], config["num_key_value_heads"]
+        self.head_size = width // config["num_attention_heads"]
+        self.q_proj = LoraDense(width, width)
+        self.k_proj = linear(width, self.groups * self.head_size)
+        self.v_proj = LoraDense(width, self.groups * self.head_size)
+        self.o_proj = linear(width, width)
+
+    def construct(self, x: Tensor, cos: Tensor, sin: Tensor, mask: Tensor) -> Tensor:
+        queries = rotate(self.by_head(self.q_proj(x)), cos, sin)
+        keys = rotate(self.by_head(self.k_proj(x)), cos, sin)
+        values = self.by_head(self.v_proj(x))
+        scores = ops.matmul(queries, keys.swapaxes(-1, -2)) * self.head_size**-0.5 + mask
+        mixed = ops.matmul(ops.softmax(scores), values)
+        return self.o_proj(mixed.transpose(2, 0, 1, 3).reshape(x.shape))
+
+    def by_head(self, x: Tensor) -> Tensor:
+        """(group, head in the group, position, feature)"""
+        return x.reshape(x.shape[0], self.groups, -1, self.head_size).transpose(1, 2, 0, 3)
+
+
+def rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    first, second = ops.split(x, x.shape[-1] // 2, -1)
+    return x * cos + ops.cat((-second, first), -1) * sin
+
+
+class FeedForward(nn.Cell):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, inner = config["hidden_size"], config["intermediate_size"]
+        self.gate_proj, self.up_proj = linear(width, inner), linear(width, inner)
+        self.down_proj = linear(inner, width)
+
+    def construct(self, x: Tensor) -> Tensor:
+        gate = self.gate_proj(x)
+        return self.down_proj(gate * ops.sigmoid(gate) * self.up_proj(x))
+
+
+class Block(nn.Cell):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.input_layernorm, self.self_attn = RmsNorm(config), Attention(config)
+        self.post_attention_layernorm, self.mlp = RmsNorm(config), FeedForward(config)
+
+    def construct(self, x: Tensor, cos: Tensor, sin: Tensor, mask: Tensor) -> Tensor:
+        x = x + self.self_attn(self.input_layernorm(x), cos, sin, mask)
+        return x + self.mlp(self.post_attention_layernorm(x))
+
+
+class Llama(nn.Cell):
+    def __init__(self, config: Config, longest: int = 512) -> None:
+        super().__init__()
+        width, vocabulary = config["hidden_size"], config["vocab_size"]
+        self.embed_tokens = nn.Embedding(vocabulary, width)
+        self.layers = nn.CellList([Block(config) for _ in range(config["num_hidden_layers"])])
+        self.norm = RmsNorm(config)
+        self.lm_head = linear(width, vocabulary)
+        self.lm_head.weight = self.embed_tokens.embedding_table
+
+        head_size = width // config["num_attention_heads"]
+        frequencies = config["rope_theta"] ** -(np.arange(0, head_size, 2) / head_size)
+        angles = np.tile(np.outer(np.arange(longest), frequencies), 2)
+        self.cos, self.sin = Tensor(np.cos(angles), ms.float32), Tensor(np.sin(angles), ms.float32)
+        self.mask = Tensor(np.triu(np.full((longest, longest), -np.inf), 1), ms.float32)
+
+    def construct(self, tokens: Tensor, first: int = 0) -> Tensor:
+        """The logits of one sequence of tokens, from position `first` on."""
+        length = tokens.shape[0]
+        cos, sin, mask = self.cos[:length], self.sin[:length], self.mask[:length, :length]
+        x = self.embed_tokens(tokens)
+        for layer in self.layers:
+            x = layer(x, cos, sin, mask)
+        return self.lm_head(self.norm(x[first:]))

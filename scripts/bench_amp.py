@@ -1,0 +1,203 @@
+"""Measure mixed-precision training against float32, for the tables in docs/amp.md.
+
+Usage: python scripts/bench_amp.py [step] [digits] [parallel] [lora] [--write-docs]
+
+Memory is the process's peak resident set, which needs Linux. Each figure gets a new process.
+"""
+
+from __future__ import annotations
+
+import argparse
+import multiprocessing
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from bench_tools import machine
+from doc_tables import markdown_table, write_section
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+sys.path.append(str(EXAMPLES))
+
+Result = TypeVar("Result")
+
+MODES = ("PyNative", "graph")
+TIMED_STEPS = 3
+
+
+def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def resident_mib(field: str) -> float:
+    """VmRSS is the resident set now, and VmHWM its peak."""
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
+
+
+def measure_step(workload: str, mode: str, mixed: bool) -> tuple[float, float]:
+    """The MiB that training steps add to a built and compiled network, and the best step's time."""
+    import mindspore as ms
+    from bench_amp_networks import CLASSES, WORKLOADS
+
+    from ms_cast_v3 import amp
+
+    ms.set_context(mode=ms.GRAPH_MODE if mode == "graph" else ms.PYNATIVE_MODE)
+    build, shape = WORKLOADS[workload]
+    network = amp.auto_mixed_precision(build()) if mixed else build()
+    optimizer = ms.nn.Momentum(network.trainable_params(), 0.01, 0.9)
+    with_loss = ms.nn.WithLossCell(network, ms.nn.CrossEntropyLoss())
+    step = ms.nn.TrainOneStepCell(with_loss, optimizer).set_train()
+    random = np.random.default_rng(0)
+    x, labels = random.standard_normal(shape, np.float32), random.integers(0, CLASSES, shape[0])
+    batch = (ms.Tensor(x), ms.Tensor(labels, ms.int32))
+    if mode == "graph":
+        step.compile(*batch)
+    else:  # Loads the kernels' code.
+        step(batch[0][:2], batch[1][:2]).asnumpy()
+
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    before, seconds = resident_mib("VmRSS"), []
+    for _ in range(1 + TIMED_STEPS):
+        start = time.perf_counter()
+        step(*batch).asnumpy()
+        optimizer.parameters[-1].asnumpy()  # Waits for the update too.
+        seconds.append(time.perf_counter() - start)
+    return resident_mib("VmHWM") - before, min(seconds[1:])
+
+
+def step_table() -> str:
+    from bench_amp_networks import WORKLOADS
+
+    rows = []
+    for workload in WORKLOADS:
+        for mode in MODES:
+            plain, mixed = (in_new_process(measure_step, workload, mode, m) for m in (False, True))
+            memory = f"{plain[0]:.0f}", f"{mixed[0]:.0f}", f"**{mixed[0] / plain[0]:.2f}**"
+            seconds = f"{plain[1]:.2f}", f"{mixed[1]:.2f}", f"**{mixed[1] / plain[1]:.2f}**"
+            rows.append((workload, mode, *memory, *seconds))
+    header = ("Network", "Mode", "float32 MiB", "amp MiB", "Ratio", "float32 s", "amp s", "Ratio")
+    return f"{markdown_table(header, rows)}\n\n{machine()}."
+
+
+def digit_accuracies() -> list[float]:
+    import mindspore as ms
+    from amp_digits import train_and_test
+
+    ms.set_context(mode=ms.GRAPH_MODE)
+    return [train_and_test(compute_dtype) for compute_dtype in (None, "float32", "float16")]
+
+
+def digits_table() -> str:
+    header = ("", "float32", "amp, float32 compute", "amp, float16 compute")
+    accuracies = (f"{each:.2f}%" for each in in_new_process(digit_accuracies))
+    return markdown_table(header, [("Test accuracy", *accuracies)])
+
+
+def data_parallel_losses(epochs: int) -> dict[str, float]:
+    """The final loss of one process alone, then of each of two workers on loopback."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    msrun = [str(Path(sys.executable).with_name("msrun")), "--worker_num=2", "--local_worker_num=2"]
+    msrun += ["--master_addr=127.0.0.1", f"--master_port={port}", "--join=True"]
+    losses: dict[str, float] = {}
+    for launcher in ([], msrun):
+        with tempfile.TemporaryDirectory() as folder:
+            example = (str(EXAMPLES / "amp_data_parallel.py"), f"--epochs={epochs}")
+            command = [*launcher, sys.executable, *example]
+            done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
+            logs = done.stdout + "".join(log.read_text() for log in Path(folder).glob("*.log"))
+        found = sorted(re.findall(r"(worker \d+ of \d+): training loss (\S+)", logs))
+        losses |= {worker: float(loss) for worker, loss in found}
+    return losses
+
+
+def parallel_table() -> str:
+    losses = data_parallel_losses(epochs=3)
+    return markdown_table(("", *losses), [("Final training loss", *losses.values())])
+
+
+def measure_lora(float32: bool) -> tuple[Any, list[float], float]:
+    """The first logits, each epoch's loss, and the peak MiB above an interpreter with the imports."""
+    import mindspore as ms
+    from amp_lora import EPOCHS, MODEL, find_model, fine_tune, load_model, tokenize
+
+    before = resident_mib("VmRSS")
+    folder = find_model(MODEL)
+    lessons = tokenize(folder)
+    model = load_model(folder, float32=float32)
+    losses = list(fine_tune(model, lessons, EPOCHS))
+    peak = resident_mib("VmHWM") - before
+    untuned = load_model(folder, float32=float32)
+    return untuned(ms.Tensor(lessons[0][0], ms.int32)).asnumpy(), losses, peak
+
+
+def reference_logits(tokens: list[int], folder: Path) -> list[Any]:
+    """What `transformers` gives in float32, and in bfloat16."""
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    models = (
+        AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
+        for dtype in (torch.float32, torch.bfloat16)
+    )
+    with torch.no_grad():
+        return [model(torch.tensor([tokens])).logits[0].float().numpy() for model in models]
+
+
+def lora_table() -> str:
+    from amp_lora import MODEL, find_model, tokenize
+
+    folder = find_model(MODEL)
+    expected, peer = in_new_process(reference_logits, tokenize(folder)[0][0], folder)
+
+    def errors(logits: Any) -> tuple[str, str]:
+        error = np.abs(logits - expected)
+        return f"{error.max():.2g}", f"{np.linalg.norm(error) / np.linalg.norm(expected):.2g}"
+
+    plain, mixed = (in_new_process(measure_lora, float32) for float32 in (True, False))
+    rows = [
+        (name, *errors(logits), " → ".join(f"{loss:.2f}" for loss in losses), f"{peak:.0f}", ratio)
+        for name, (logits, losses, peak), ratio in (
+            ("float32", plain, ""),
+            ("amp, frozen bfloat16", mixed, f"**{mixed[2] / plain[2]:.2f}**"),
+        )
+    ]
+    rows.append(("`transformers` in bfloat16", *errors(peer), "", "", ""))
+    header = ("Weights", "Largest logit error", "Relative error", "Loss by epoch", "MiB", "Ratio")
+    return markdown_table(header, rows)
+
+
+TABLES = {
+    "step": step_table,
+    "digits": digits_table,
+    "parallel": parallel_table,
+    "lora": lora_table,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}")
+    parser.add_argument("--write-docs", action="store_true", help="rewrite them in docs/amp.md")
+    options = parser.parse_args()
+    if unknown := set(options.tables) - set(TABLES):
+        parser.error(f"unknown table {unknown.pop()!r}; choose from {', '.join(TABLES)}")
+    for name in options.tables or TABLES:
+        table = TABLES[name]()
+        print(table, end="\n\n", flush=True)
+        if options.write_docs:
+            write_section("amp.md", name, table)
+
+
+if __name__ == "__main__":
+    main()
