@@ -54,6 +54,22 @@ Work Permute(const aclTensor* self, const std::vector<int64_t>& axes, const aclT
   return {{self, out}, [=] { CopyBits(&view, out); }, true};
 }
 
+Work Concatenate(const Tensors& parts, int64_t axis, const aclTensor* out) {
+  if (axis < 0) axis += out->GetViewShape().GetDimNum();
+  Tensors tensors = parts;
+  tensors.push_back(out);
+  return {tensors, [=] {
+            aclTensor window = *out;
+            for (const aclTensor* part : parts) {
+              window.SetViewShape(part->GetViewShape());
+              window.SetViewStrides(out->GetViewStrides());
+              CopyBits(part, &window);
+              const int64_t length = part->GetViewShape().GetDim(axis);
+              window.SetViewOffset(window.GetViewOffset() + length * out->GetViewStrides()[axis]);
+            }
+          }};
+}
+
 // Whether a strided copy may be added. CANN's AI Core copies lack bfloat16 on the 310P.
 bool AddCopy(const char* name, const aclTensor* from, const aclTensor* to,
              aclOpExecutor* executor) {
@@ -105,4 +121,6 @@ BUILT_IN(Cast, Convert(self, out), const aclTensor* self, aclDataType, aclTensor
 BUILT_IN(InplaceCopy, Convert(source, self), aclTensor* self, const aclTensor* source)
 BUILT_IN(Expand, Convert(self, out), const aclTensor* self, const aclIntArray*, aclTensor* out)
 BUILT_IN(Permute, Permute(self, axes->values, out), const aclTensor* self, const aclIntArray* axes,
+         aclTensor* out)
+BUILT_IN(Cat, Concatenate(parts->tensors, axis, out), const aclTensorList* parts, int64_t axis,
          aclTensor* out)
