@@ -23,6 +23,7 @@ from bench_tools import (
     pair_table,
     save_heat_maps,
     time_in_turns,
+    watch_other_processes,
 )
 from doc_tables import DOCS, geomean, markdown_table, write_section
 from numpy.typing import NDArray
@@ -44,6 +45,7 @@ Call = Callable[[], object]
 PAGE = "cpu-kernel.md"
 MEDIUM, LARGE = 1 << 20, 1 << 24
 OPENMP_SPIN = 0.015  # seconds that idle OpenMP threads keep a core busy
+QUIET_SHARE = 0.15  # of the CPUs, used by other processes
 FMOD_HEADLINE_TYPES = ("float32", "float16", "int32", "int64")
 
 # The divisor's shape for each shape of x, about 1M elements.
@@ -148,7 +150,7 @@ def against_torch(pairs: Sequence[Pair]) -> tuple[str, dict[Pair, float]]:
         expected, y[:] = y.copy(), 0
         calls: dict[str, Call] = {"ours": cast_call(pair, x, y), "torch": theirs}
         np.testing.assert_array_equal(y, expected)
-        seconds = time_in_turns(calls, rounds=5, repeats=201, pause=OPENMP_SPIN)
+        seconds = time_in_turns(calls, rounds=5, repeats=101, pause=OPENMP_SPIN)
         ratios[pair] = seconds["torch"] / seconds["ours"]
         cells[pair] = f"{seconds['ours'] * 1e6:.0f} / {seconds['torch'] * 1e6:.0f}"
     caption = f"{machine()}, PyTorch {torch().__version__}. Microseconds, ours / PyTorch:"
@@ -276,16 +278,21 @@ def main() -> None:
         "memcpy": (against_memcpy, "Bandwidth over memcpy's, 16M elements"),
     }
     for part in arguments.parts or parts:
+        share_of_others, heat_map = watch_other_processes(), {}
         if part in comparisons:
             compare, title = comparisons[part]
-            text, ratios = compare(pairs)
-            if arguments.write_docs:
-                save_heat_maps(f"images/kernel-{part}.png", {title: ratios})
+            text, heat_map[title] = compare(pairs)
         else:
             text = options(pairs) if part == "options" else fmod()
         print(f"## {part}\n\n{text}\n", flush=True)
+        if (share := share_of_others()) > QUIET_SHARE:
+            raise SystemExit(
+                f"other processes took {share:.0%} of the CPUs: rerun when it is quiet"
+            )
         if arguments.write_docs:
             write_section(PAGE, f"kernel-{part}", text)
+            if heat_map:
+                save_heat_maps(f"images/kernel-{part}.png", heat_map)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import platform
 import statistics
 import time
@@ -60,6 +61,22 @@ def _time(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
+
+
+def watch_other_processes() -> Callable[[], float]:
+    """A function that gives the share of our CPUs that other processes have used since now.
+
+    On a busy machine a peer's threads stall for whole time slices, and ratios mean nothing.
+    """
+    cpus = {f"cpu{number}" for number in os.sched_getaffinity(0)}
+
+    def others_seconds() -> float:
+        rows = (line.split() for line in Path("/proc/stat").read_text().splitlines())
+        user_nice_system = sum(int(ticks) for row in rows if row[0] in cpus for ticks in row[1:4])
+        return user_nice_system / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+    start, before = time.monotonic(), others_seconds()
+    return lambda: (others_seconds() - before) / (time.monotonic() - start) / len(cpus)
 
 
 def machine() -> str:
