@@ -5,9 +5,8 @@ from __future__ import annotations
 import ctypes
 from typing import Any
 
-import mindspore as ms
 import numpy as np
-from mindspore import Tensor, mint
+from mindspore import Tensor, mint, ops
 from mindspore.ops.primitive import jit_context
 
 from ._bits import Bits
@@ -32,8 +31,8 @@ def preserved(operand: Any) -> Any:
     if _is_eager() and records_gradients() and isinstance(operand, Tensor):
         if device_target() != "CPU":
             return mint.empty(operand.shape, dtype=operand.dtype).copy_(operand)
-        if operand.dtype != ms.bool_:
-            return operand * 1  # The CPU has no clone, and its copy_ cannot read every view.
+        # The CPU has no clone, its copy_ cannot read every view, and arithmetic may flush.
+        return ops.Concat()((operand.reshape(-1),)).reshape(operand.shape)
     return operand
 
 
@@ -54,16 +53,14 @@ def _store_eagerly(x: Tensor, values: Tensor) -> None:
             f"x, of shape {x.shape} and strides {tuple(x.stride())}, is a broadcast view whose "
             "elements share memory, so it cannot be changed in place"
         )
-    if device_target() != "CPU" or _copy_works(x):
-        x.copy_(values)
-    elif records_gradients():
+    if _copied(x, values):
+        return
+    if records_gradients():
         raise ValueError(
             "MindSpore's CPU target cannot differentiate a change made through a view; "
             "use fmod instead of fmod_"
         )
-    else:
-        # copy_ would change a temporary, and leave x and its base as they were.
-        _memory_of(x)[...] = to_bits(values)
+    _memory_of(x)[...] = to_bits(values)
 
 
 def _storage(x: Tensor) -> Any:
@@ -73,12 +70,18 @@ def _storage(x: Tensor) -> Any:
         return None
 
 
-def _copy_works(x: Tensor) -> bool:
-    """Whether the CPU's copy_ can write to `x`: it must be the whole of its storage, in order."""
+def _copied(x: Tensor, values: Tensor) -> bool:
+    """Use copy_ if it works. Given part of a storage, the CPU's changes only a temporary."""
+    if device_target() != "CPU":
+        x.copy_(values)
+        return True
     if avoids_worker_threads() or not x.is_contiguous() or x.storage_offset():
         return False
     storage = _storage(x)
-    return records_gradients() if storage is None else bool(storage.nbytes() == x.nbytes)
+    if storage is not None and storage.nbytes() != x.nbytes:
+        return False
+    x.copy_(values)
+    return storage is not None or np.array_equal(to_bits(x), to_bits(values))
 
 
 def _memory_of(x: Tensor) -> Bits:

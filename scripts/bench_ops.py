@@ -21,6 +21,7 @@ from bench_tools import (
     pair_table,
     save_heat_maps,
     time_in_turns,
+    watch_other_processes,
 )
 from doc_tables import geomean, markdown_table, write_section
 from mindspore import mint, ops
@@ -218,9 +219,14 @@ def main() -> None:
     ms.set_device("CPU")
     # Otherwise waiting for a built-in operator costs a millisecond or more, which would flatter us.
     ms.runtime.launch_blocking()
-    sections = {"machine": f"{machine()}, MindSpore {ms.__version__}."}
+    sections = {}
+    share_of_others = watch_other_processes()
     for name in arguments.names or BENCHMARKS:
         sections |= BENCHMARKS[name](arguments.write_docs)
+    sections["machine"] = (
+        f"{machine()}, MindSpore {ms.__version__}. "
+        f"Other processes used {share_of_others():.0%} of the CPUs during the run."
+    )
     for name, text in sections.items():
         print(f"\n## {name}\n\n{text}")
         if arguments.write_docs:

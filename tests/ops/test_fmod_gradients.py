@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from ms_cast_v3 import cast_v3, fmod, fmod_
-from tests.support import inputs
+from ms_cast_v3._tensors import to_tensor
+from tests.support import inputs, reference
 from tests.support.modes import FunctionCell, graph_mode, pullback, run
 from tests.support.tensors import assert_tensor, tensor_of, values
 
@@ -100,14 +101,29 @@ def test_in_place_gradients_through_a_compiled_function():
 
 
 @pytest.mark.cpu_only
-def test_a_change_through_a_view_is_refused_rather_than_differentiated_wrongly():
+@pytest.mark.parametrize("row", [0, 1])
+def test_a_change_through_a_view_is_refused_rather_than_differentiated_wrongly(row):
     def forward(x):
         y = x * 1
-        fmod_(y[1], 4)
+        with pytest.raises(ValueError, match="cannot differentiate a change made through a view"):
+            fmod_(y[row], 4)
+        assert values(y) == X.tolist()
         return y
 
-    with pytest.raises(ValueError, match="cannot differentiate a change made through a view"):
-        ms.grad(forward)(tensor_of(X, "float32"))
+    ms.grad(forward)(tensor_of(X, "float32"))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int64", "float16", "bfloat16", "float32", "float64"])
+def test_in_place_results_stay_exact_while_gradients_are_recorded(dtype):
+    x, other = inputs.fmod_operands(dtype)
+    tensor = to_tensor(x, dtype)
+
+    def forward(unrelated):
+        fmod_(tensor, to_tensor(other, dtype))
+        return unrelated
+
+    pullback(forward)(tensor_of([1], "float32"), tensor_of([1], "float32"))
+    assert_tensor(tensor, reference.fmod(x, other, dtype), dtype, x, other)
 
 
 @pytest.mark.cpu_only
