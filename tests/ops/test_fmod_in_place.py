@@ -141,6 +141,13 @@ def test_a_wider_result_is_cast_back(mode, dtype, other_type):
     assert_tensor(result, reference.cast(remainder, wide, dtype), dtype, x, other)
 
 
+@pytest.mark.parametrize(("dtype", "half_unit"), [("float16", 2**-11), ("bfloat16", 2**-8)])
+def test_a_float64_result_is_rounded_once(mode, dtype, half_unit):
+    # The remainder lies just above a tie, and on it once rounded to float32.
+    other = tensor_of([3 - half_unit - 2**-40], "float64")
+    assert values(run(mode, fmod_, tensor_of([4], dtype), other)) == [1 + 2 * half_unit]
+
+
 @pytest.mark.parametrize(
     ("dtype", "other", "promoted"),
     [("int32", 2.5, "float32"), ("int8", tensor_of(2, "float16"), "float16"), ("bool", 2, "int64")],
