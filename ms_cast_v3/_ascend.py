@@ -17,7 +17,7 @@ from mindspore import ops
 from mindspore._c_expression import MSContext
 
 from . import vendor
-from ._entries import MOD_ENTRY, cast_entry
+from ._entries import FLOAT64_ENTRY, MOD_ENTRY, cast_entry
 
 _SHIM_VARIABLE = "MS_COMPILER_CACHE_PATH"
 
@@ -32,6 +32,11 @@ class Kernel(NamedTuple):
 def cast_kernel(round_mode: str | None, saturate: bool) -> Kernel:
     """The entry that casts x to y's type with these options."""
     return _kernel(cast_entry(round_mode, saturate))
+
+
+def float64_kernel() -> Kernel:
+    """The entry that casts to or from float64."""
+    return _kernel(FLOAT64_ENTRY)
 
 
 def mod_kernel() -> Kernel:

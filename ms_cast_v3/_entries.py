@@ -5,11 +5,11 @@ op_host/op_api/mindspore_entries.cpp defines them. Exported MindIR files hold th
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
-from ._table import OPERATORS, ROUND_MODES
+from ._table import OPERATORS, ROUND_MODES, file_stem
 
+FLOAT64_ENTRY = "aclnnCastV3_float64"
 MOD_ENTRY = "aclnnModV3Tensor"
 
 _HEADER = """\
@@ -35,6 +35,7 @@ ENTRIES = {
         for mode in (None, *ROUND_MODES)
         for saturate in (False, True)
     },
+    FLOAT64_ENTRY: "CastV3",
     MOD_ENTRY: "ModV3",
 }
 
@@ -45,5 +46,5 @@ def write_headers(folder: Path) -> None:
         operator = OPERATORS[op_type]
         tensors = [f"const aclTensor* {name}" for name in operator["inputs"]]
         tensors += [f"aclTensor* {name}" for name in operator["outputs"]]
-        path = folder / (re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", entry).lower() + ".h")
+        path = folder / f"{file_stem(entry)}.h"
         path.write_text(_HEADER.format(entry=entry, tensors=", ".join(tensors)), encoding="utf-8")

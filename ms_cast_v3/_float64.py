@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import TYPE_CHECKING
 
 import mindspore as ms
 from mindspore import Tensor, ops
@@ -10,29 +11,23 @@ from mindspore import Tensor, ops
 from ._cast import cast_v3, in_type, is_float, zeros_like
 from ._custom import Operator, Shape, device_target
 
+if TYPE_CHECKING:
+    from ._ascend import Kernel
+
 
 def converted(x: Tensor, dtype: ms.Type) -> Tensor:
     """`x` in `dtype`, rounded to nearest if need be. float64 converts to float types only."""
     if x.dtype == dtype:
         return x
     if dtype == ms.float64:
-        return _step(in_type(x, ms.float32 if is_float(x.dtype) else ms.int64), dtype)
+        return _primitive(dtype)(in_type(x, ms.float32 if is_float(x.dtype) else ms.int64))
     if x.dtype == ms.float64:
-        return _step(x, dtype)
+        return _primitive(dtype)(x)
     return cast_v3(x, dtype)
 
 
-def _step(x: Tensor, dtype: ms.Type) -> Tensor:
-    if _on_cpu():
-        return _primitive(dtype)(x)
-    # The AI Core has no float64 conversion, so CANN's own operator does it.
-    if dtype == ms.float64:
-        return ops.cast(x, dtype)
-    return in_type(ops.cast(x, ms.float32), dtype)
-
-
 class _CastFloat64(Operator):
-    """To or from float64 on the CPU, where MindSpore's cast flushes subnormals in graphs."""
+    """To or from float64. MindSpore's cast flushes subnormals in CPU graphs, and rounds twice."""
 
     def __init__(self, dtype: ms.Type) -> None:
         self._result_type = dtype
@@ -45,6 +40,11 @@ class _CastFloat64(Operator):
     def infer_shape(self, x: Shape) -> Shape:
         return x
 
+    def _ascend_kernel(self) -> Kernel:
+        from . import _ascend
+
+        return _ascend.float64_kernel()
+
 
 def _convert_back(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:
     if not is_float(x.dtype):
@@ -52,9 +52,11 @@ def _convert_back(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:
     return (converted(dout, x.dtype),)
 
 
-_primitive = ops.constexpr(cache(_CastFloat64), name="cast_float64")
+@cache
+def _shared_primitive(target: str, dtype: ms.Type) -> _CastFloat64:
+    return _CastFloat64(dtype)
 
 
 @ops.constexpr
-def _on_cpu() -> bool:
-    return device_target() == "CPU"
+def _primitive(dtype: ms.Type) -> _CastFloat64:
+    return _shared_primitive(device_target(), dtype)

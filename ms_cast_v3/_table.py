@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -74,12 +75,24 @@ PAIRS: dict[tuple[str, str], str] = {
 #: Everything CastV3 takes: the pairs, then the same-type casts.
 COMBINATIONS: tuple[tuple[str, str], ...] = (*PAIRS, *((name, name) for name in CAST_TYPES))
 
+#: For each op type, the types of its inputs and outputs in each of its device binaries.
+SIGNATURES: dict[str, tuple[tuple[str, ...], ...]] = {
+    "CastV3": (*COMBINATIONS, *map(tuple, OPERATORS["CastV3"]["internal_pairs"])),
+    "ModV3": tuple((name,) * 3 for name in MOD_TYPES),
+}
+
+
+def file_stem(name: str) -> str:
+    """CANN's name for the files of an op type or an entry: CastV3 gives cast_v3."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+
 
 def accepted_round_modes(src: str, dst: str) -> tuple[str, ...]:
     """The modes that a cast takes: all but those it would have to ignore, changing the result."""
     source, target = TYPES[src], TYPES[dst]
     if source.is_float and target.is_integer:
         return tuple(mode for mode in ROUND_MODES if mode != "odd")
-    if source.is_integer and target.is_float and source.digits > target.digits:
+    takes_modes = source.is_float and src in CAST_TYPES
+    if target.is_float and source.digits > target.digits and not takes_modes:
         return ("none", "rint")
     return tuple(ROUND_MODES)

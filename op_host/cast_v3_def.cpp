@@ -11,8 +11,8 @@ class CastV3 : public OpDef {
     using namespace ms_cast_v3;
 #define MS_CAST_V3_SOURCE(from, to, modes) DType::from,
 #define MS_CAST_V3_TARGET(from, to, modes) DType::to,
-    DeclareTensor(Input("x"), {MS_CAST_V3_CAST_COMBINATIONS(MS_CAST_V3_SOURCE)});
-    DeclareTensor(Output("y"), {MS_CAST_V3_CAST_COMBINATIONS(MS_CAST_V3_TARGET)});
+    DeclareTensor(Input("x"), {MS_CAST_V3_CAST_BINARIES(MS_CAST_V3_SOURCE)});
+    DeclareTensor(Output("y"), {MS_CAST_V3_CAST_BINARIES(MS_CAST_V3_TARGET)});
 #undef MS_CAST_V3_SOURCE
 #undef MS_CAST_V3_TARGET
     Attr("dst_type").AttrType(REQUIRED).Int();

@@ -12,21 +12,23 @@ constexpr char kOp[] = "CastV3";
 enum AttributeIndex : size_t { kDstType, kRoundMode, kSaturate };
 
 struct PairPlan {
-  DType src;
-  DType dst;
+  CastCombination pair;
   CastPath path;
   uint32_t buffer_bytes_per_lane;
 };
 
-PairPlan PlanOf(const CastCombination& pair) {
-#define MS_CAST_V3_ROW(from, to, modes)                             \
-  {DType::from, DType::to, CastPlan<DType::from, DType::to>::kPath, \
+// Null if there is no binary for these CANN type numbers.
+const PairPlan* FindPlan(int64_t src, int64_t dst) {
+#define MS_CAST_V3_ROW(from, to, modes)     \
+  {{DType::from, DType::to, modes},         \
+   CastPlan<DType::from, DType::to>::kPath, \
    CastPlan<DType::from, DType::to>::kBufferBytesPerLane},
-  static const PairPlan kRows[] = {MS_CAST_V3_CAST_COMBINATIONS(MS_CAST_V3_ROW)};
+  static const PairPlan kRows[] = {MS_CAST_V3_CAST_BINARIES(MS_CAST_V3_ROW)};
 #undef MS_CAST_V3_ROW
-  return *std::find_if(std::begin(kRows), std::end(kRows), [&pair](const PairPlan& row) {
-    return row.src == pair.src && row.dst == pair.dst;
-  });
+  for (const PairPlan& row : kRows) {
+    if (row.pair.Is(src, dst)) return &row;
+  }
+  return nullptr;
 }
 
 template <typename T>
@@ -54,32 +56,32 @@ ge::graphStatus TileCastV3(gert::TilingContext* context) {
     return RefuseTiling(kOp, "the context lacks a tensor, the attributes or room for tiling data");
   }
 
-  const CastCombination* pair = FindCast(x->GetDataType(), y->GetDataType());
-  if (pair == nullptr) return RefuseTiling(kOp, "x or y has a type that CastV3 does not take");
-  const auto dst_type = static_cast<int64_t>(pair->dst);
+  const PairPlan* plan = FindPlan(x->GetDataType(), y->GetDataType());
+  if (plan == nullptr) return RefuseTiling(kOp, "x or y has a type that CastV3 does not take");
+  const CastCombination& pair = plan->pair;
+  const auto dst_type = static_cast<int64_t>(pair.dst);
   if (AttributeOr(*attributes, kDstType, dst_type) != dst_type) {
     return RefuseTiling(kOp, "dst_type is not the type of y");
   }
   const int64_t mode =
       AttributeOr(*attributes, kRoundMode, static_cast<int64_t>(Rounding::kDefault));
-  if (!pair->Takes(mode)) {
-    return RefuseTiling(kOp, ("round_mode must be -1 or one of " + pair->ListModes()).c_str());
+  if (!pair.Takes(mode)) {
+    return RefuseTiling(kOp, ("round_mode must be -1 or one of " + pair.ListModes()).c_str());
   }
   const int64_t elements = x_shape->GetStorageShape().GetShapeSize();
   if (elements < 0 || elements != y_shape->GetStorageShape().GetShapeSize()) {
     return RefuseTiling(kOp, "x and y must have the same, known number of elements");
   }
 
-  const PairPlan plan = PlanOf(*pair);
   Workload work = {};
   work.elements = static_cast<uint64_t>(elements);
-  work.input_bytes = static_cast<uint32_t>(InfoOf(pair->src).bytes);
-  work.output_bytes = static_cast<uint32_t>(InfoOf(pair->dst).bytes);
-  work.buffer_bytes_per_lane = plan.buffer_bytes_per_lane;
+  work.input_bytes = static_cast<uint32_t>(InfoOf(pair.src).bytes);
+  work.output_bytes = static_cast<uint32_t>(InfoOf(pair.dst).bytes);
+  work.buffer_bytes_per_lane = plan->buffer_bytes_per_lane;
   if (PlanTiles(kOp, context, work, &tiling->tiles) != ge::GRAPH_SUCCESS) return ge::GRAPH_FAILED;
-  tiling->round_mode = static_cast<int32_t>(Resolve(static_cast<Rounding>(mode), plan.path));
+  tiling->round_mode = static_cast<int32_t>(Resolve(static_cast<Rounding>(mode), plan->path));
   tiling->saturate = AttributeOr(*attributes, kSaturate, false) ? 1 : 0;
-  return context->SetTilingKey(static_cast<uint64_t>(plan.path));
+  return context->SetTilingKey(static_cast<uint64_t>(plan->path));
 }
 
 }  // namespace ms_cast_v3

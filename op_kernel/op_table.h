@@ -154,6 +154,14 @@ enum class Rounding : int {
   X(kBfloat16, kBfloat16, 0x7F) \
   X(kFloat32, kFloat32, 0x7F)
 
+// X(the same columns)
+#define MS_CAST_V3_CAST_INTERNAL_PAIRS(X) \
+  X(kFloat64, kFloat16, 0x03) \
+  X(kFloat64, kBfloat16, 0x03)
+
+#define MS_CAST_V3_CAST_BINARIES(X) \
+  MS_CAST_V3_CAST_COMBINATIONS(X) MS_CAST_V3_CAST_INTERNAL_PAIRS(X)
+
 // X(DType)
 #define MS_CAST_V3_MOD_TYPES(X) \
   X(kInt8) \

@@ -1,8 +1,22 @@
 #include "inference.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "type_queries.h"
 
 namespace ms_cast_v3 {
+namespace {
+
+bool HasCastBinary(int64_t src, int64_t dst) {
+#define MS_CAST_V3_ROW(from, to, modes) {DType::from, DType::to, modes},
+  static const CastCombination kRows[] = {MS_CAST_V3_CAST_BINARIES(MS_CAST_V3_ROW)};
+#undef MS_CAST_V3_ROW
+  return std::any_of(std::begin(kRows), std::end(kRows),
+                     [=](const CastCombination& row) { return row.Is(src, dst); });
+}
+
+}  // namespace
 
 ge::graphStatus InferShapeOfFirstInput(gert::InferShapeContext* context) {
   const gert::Shape* input = context->GetInputShape(0);
@@ -15,7 +29,7 @@ ge::graphStatus InferShapeOfFirstInput(gert::InferShapeContext* context) {
 ge::graphStatus InferCastV3Type(gert::InferDataTypeContext* context) {
   const gert::RuntimeAttrs* attributes = context->GetAttrs();
   const int64_t* dst_type = attributes == nullptr ? nullptr : attributes->GetInt(0);
-  if (dst_type == nullptr || FindCast(context->GetInputDataType(0), *dst_type) == nullptr) {
+  if (dst_type == nullptr || !HasCastBinary(context->GetInputDataType(0), *dst_type)) {
     return ge::GRAPH_FAILED;
   }
   return context->SetOutputDataType(0, static_cast<ge::DataType>(*dst_type));

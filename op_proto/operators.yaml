@@ -46,6 +46,8 @@ operators:
       float16:  {base: [bool, int8, uint8, int16, int32, float32],          extended: [int64, bfloat16]}
       bfloat16: {base: [bool, int8, uint8, int16, int32, float16, float32], extended: [int64]}
       float32:  {base: [bool, int8, uint8, int16, int32, float16],          extended: [int64, bfloat16]}
+    # Device binaries that only fmod uses, to round a float64 result once.
+    internal_pairs: [[float64, float16], [float64, bfloat16]]
 
   # Not named Mod: a vendor package's op type replaces CANN's own for the whole process.
   ModV3:

@@ -36,6 +36,10 @@ struct CastCombination {
   DType dst;
   unsigned modes;
 
+  bool Is(int64_t from, int64_t to) const {
+    return static_cast<int64_t>(src) == from && static_cast<int64_t>(dst) == to;
+  }
+
   bool Takes(int64_t round_mode) const {
     if (round_mode == static_cast<int64_t>(Rounding::kDefault)) return true;
     return round_mode >= 0 && round_mode < 32 && ((modes >> round_mode) & 1U) != 0;
@@ -61,7 +65,7 @@ inline const CastCombination* FindCast(int64_t src, int64_t dst) {
   static const CastCombination kRows[] = {MS_CAST_V3_CAST_COMBINATIONS(MS_CAST_V3_ROW)};
 #undef MS_CAST_V3_ROW
   for (const CastCombination& row : kRows) {
-    if (static_cast<int64_t>(row.src) == src && static_cast<int64_t>(row.dst) == dst) return &row;
+    if (row.Is(src, dst)) return &row;
   }
   return nullptr;
 }

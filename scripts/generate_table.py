@@ -31,6 +31,10 @@ def mode_mask(src: str, dst: str) -> str:
     return f"0x{sum(1 << table.ROUND_MODES[mode].cann for mode in modes):02X}"
 
 
+def cast_rows(pairs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str, str]]:
+    return ((enumerator(src), enumerator(dst), mode_mask(src, dst)) for src, dst in pairs)
+
+
 def render() -> str:
     types, modes = table.TYPES.values(), table.ROUND_MODES.values()
     sections = [
@@ -58,8 +62,15 @@ def render() -> str:
         row_macro(
             "CAST_COMBINATIONS",
             "source, target, accepted modes: bit n stands for Rounding n; kDefault is always taken",
-            ((enumerator(s), enumerator(d), mode_mask(s, d)) for s, d in table.COMBINATIONS),
+            cast_rows(table.COMBINATIONS),
         ),
+        row_macro(
+            "CAST_INTERNAL_PAIRS",
+            "the same columns",
+            cast_rows(table.OPERATORS["CastV3"]["internal_pairs"]),
+        ),
+        "#define MS_CAST_V3_CAST_BINARIES(X) \\\n"
+        "  MS_CAST_V3_CAST_COMBINATIONS(X) MS_CAST_V3_CAST_INTERNAL_PAIRS(X)\n",
         row_macro("MOD_TYPES", "DType", ([enumerator(name)] for name in table.MOD_TYPES)),
         "#endif  // MS_CAST_V3_OP_TABLE_H\n",
     ]

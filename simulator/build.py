@@ -12,7 +12,7 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ms_cast_v3._table import COMBINATIONS, MOD_TYPES, OPERATORS, TYPES
+from ms_cast_v3._table import OPERATORS, SIGNATURES, TYPES, file_stem
 
 SIMULATOR = Path(__file__).resolve().parent
 REPOSITORY = SIMULATOR.parent
@@ -22,7 +22,6 @@ CACHE = Path(os.environ.get("MS_CAST_V3_SIMULATOR_CACHE") or REPOSITORY / "build
 #: Each chip's __CCE_AICORE__.
 SOCS = {"ascend310p": 200, "ascend910b": 220}
 
-_COMBINATIONS = {"CastV3": COMBINATIONS, "ModV3": tuple((name,) * 3 for name in MOD_TYPES)}
 STRICT = ("-Wall", "-Wextra", "-Werror", "-fvisibility=hidden", "-ffp-contract=off")
 _EXPORT = 'extern "C" __attribute__((visibility("default")))'
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
@@ -102,11 +101,6 @@ def generated_source(lines: Iterable[str]) -> Path:
     return path
 
 
-def _file_stem(op_type: str) -> str:
-    """CANN's name for an op type's files and kernel function: CastV3 gives cast_v3."""
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", op_type).lower()
-
-
 @functools.cache
 def runtime_library() -> Path:
     """The simulated chip and its launcher. One translation unit parses the STL only once."""
@@ -131,7 +125,7 @@ def runtime_library() -> Path:
 @functools.cache
 def tiling_library(op_type: str) -> Path:
     """An operator's tiling function, compiled as C++11 like CANN's own build."""
-    stem = _file_stem(op_type)
+    stem = file_stem(op_type)
     lines = [
         f'#include "op_host/{stem}_tiling.cpp"',
         f"{_EXPORT} const auto ms_cast_v3_tiling = &ms_cast_v3::Tile{op_type};",
@@ -185,11 +179,11 @@ def _runtime_stub() -> Path:
 @functools.cache
 def kernel_library(op_type: str, soc: str) -> Path:
     """An operator's kernels for one chip, for every combination of types."""
-    stem, definition = _file_stem(op_type), OPERATORS[op_type]
+    stem, definition = file_stem(op_type), OPERATORS[op_type]
     return compile_kernels(
         REPOSITORY / "op_kernel" / f"{stem}.cpp",
         stem,
         [*definition["inputs"], *definition["outputs"]],
         soc,
-        _COMBINATIONS[op_type],
+        SIGNATURES[op_type],
     )

@@ -6,7 +6,9 @@
 
 #include "../../op_kernel/op_table.h"
 #include "aclnn_cast_v3.h"
-#include "opdev/common_types.h"
+#include "checks.h"
+#include "entry.h"
+#include "plan.h"
 
 // The table spells modes as strings, which cannot be pasted into a name but can make a label.
 #define MS_CAST_V3_EXPORT(result, function, symbol, parameters)                      \
@@ -54,5 +56,29 @@ aclnnStatus CastToOutputType(const aclTensor* x, Rounding mode, bool saturate, c
 MS_CAST_V3_CAST_ENTRIES(kDefault, "default")
 MS_CAST_V3_ROUND_MODES(MS_CAST_V3_CAST_ENTRIES)
 MS_CAST_V3_SHAPE_HOOK(Mod, "aclnnModV3Tensor")
+MS_CAST_V3_SHAPE_HOOK(Float64, "aclnnCastV3_float64")
+
+// For fmod's promotion: any type to float64, or float64 to any float.
+#pragma GCC visibility push(default)
+extern "C" {
+
+aclnnStatus aclnnCastV3_float64GetWorkspaceSize(const aclTensor* x, aclTensor* y,
+                                                uint64_t* workspaceSize, aclOpExecutor** executor) {
+  L2_DFX_PHASE_1(aclnnCastV3_float64, DFX_IN(x), DFX_OUT(y));
+  return FirstPhase("CastV3", workspaceSize, executor, [&](Plan& plan) {
+    RequireNotNull(x, "x");
+    RequireNotNull(y, "y");
+    RequireReadable(x, "x");
+    RequireWritable(y, "y", x, "x");
+    if (TypeOf(y).kind != Kind::kFloat) Refuse("y must have a float type");
+    if (x->IsEmpty()) return;
+    const aclTensor* source = plan.Read(x);
+    plan.Write(y, [&](const aclTensor* dense) { plan.Cast(source, dense); });
+  });
+}
+
+MS_CAST_V3_SECOND_PHASE(aclnnCastV3_float64)
+}
+#pragma GCC visibility pop
 
 }  // namespace ms_cast_v3

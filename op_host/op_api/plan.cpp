@@ -92,12 +92,13 @@ const aclTensor* Plan::Converted(const aclTensor* x, DType type) {
   return y;
 }
 
-// CastV3 has no float64: CANN converts that type, and CastV3 copies it as int64.
+// CANN converts to float64, and from it to float32. CastV3 copies it as int64, and has the 16-bit
+// targets, which CANN would round twice.
 void Plan::Cast(const aclTensor* x, const aclTensor* y, CastAttributes options) {
   if (TypeOf(y).type == DType::kFloat64) {
     x = View(Converted(x, DType::kFloat64), DType::kInt64);
     y = View(y, DType::kInt64);
-  } else if (TypeOf(x).type == DType::kFloat64) {
+  } else if (TypeOf(x).type == DType::kFloat64 && TypeOf(y).type == DType::kFloat32) {
     x = built_in::Cast(x, op::DataType::DT_FLOAT, executor_);
   }
   RequireLaunch(CastV3(x, y, options.round_mode, options.saturate, executor_), "CastV3");

@@ -3,6 +3,7 @@
 #define MS_CAST_V3_CONVERT_CONVERT_H
 
 #include "../cast_plan.h"
+#include "float64.h"
 #include "float_narrowing.h"
 #include "float_to_integer.h"
 #include "float_widening.h"
@@ -26,6 +27,8 @@ __aicore__ inline void Convert(const Lanes<kDst>& y, const Lanes<kSrc>& x, CastO
     IntegerToFloat<kSrc, kDst>(y, x, options.saturate, scratch);
   } else if constexpr (kPath == CastPath::kFloatToInteger) {
     FloatToInteger<kSrc, kDst>(y, x, options, scratch);
+  } else if constexpr (kSrc == DType::kFloat64) {
+    NarrowFloat64<kDst>(y, x, options.saturate, scratch);
   } else if constexpr (kSrc == kDst || kDst == DType::kFloat32) {
     WidenFloat<kSrc, kDst>(y, x, options.saturate, scratch);
   } else {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ms_cast_v3._table import COMBINATIONS
+from ms_cast_v3._table import COMBINATIONS, OPERATORS
 from simulator import Chip
 from tests.support import inputs, reference
 from tests.support.cases import CAST_CASES
@@ -37,6 +37,14 @@ def test_other_garbage_and_other_draws(soc, seed):
 def test_inputs_that_others_get_wrong(soc, case):
     got = cast_on(Chip(soc), case.x, case.src, case.dst).bits
     reference.assert_same_bits(got, case.expected, case.dst, case.x)
+
+
+@pytest.mark.parametrize(("src", "dst"), OPERATORS["CastV3"]["internal_pairs"])
+@pytest.mark.parametrize("soc", SOCS)
+def test_float64_rounds_once(soc, src, dst):
+    x = inputs.patterns(src)
+    got = cast_on(Chip(soc, cores=1), x, src, dst).bits
+    reference.assert_same_bits(got, reference.cast(x, src, dst), dst, x)
 
 
 @pytest.mark.parametrize(("src", "dst"), COMBINATIONS)

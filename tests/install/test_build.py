@@ -69,7 +69,7 @@ def test_the_first_install(host):
     ).read_bytes()
     listing = host.default_package / TBE / "kernel/config/ascend310p/cast_v3.json"
     binaries = json.loads(listing.read_text())["binList"]
-    assert len(binaries) == 81
+    assert len(binaries) == 83
     assert {each["value"] for binary in binaries for each in binary["attrs"]} == {None}
 
 
@@ -117,7 +117,7 @@ def test_mindspore_finds_the_installed_package_and_runs_it(host, tmp_path):
         ("kernel", 3, "mod_v3.cpp:7:1: error: a fault"),
         ("kernel_memory", 3, "Fix: use less memory"),
         ("kernel_empty", 3, r"ModV3_\w+\.o is missing or empty"),
-        ("kernel_skipped", 3, "CastV3 has 80 of its 81"),
+        ("kernel_skipped", 3, "CastV3 has 82 of its 83"),
         ("pack", 4, "pack error"),
         ("pack_nothing", 4, r"no \.run file"),
         ("unpack", 5, "cannot install in"),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ms_cast_v3._table import COMBINATIONS, MOD_TYPES, OPERATORS, TYPES
+from ms_cast_v3._table import OPERATORS, SIGNATURES, TYPES
 from simulator.build import (
     HOST_INCLUDE,
     REPOSITORY,
@@ -14,8 +14,6 @@ from simulator.build import (
     cached_library,
     generated_source,
 )
-
-SIGNATURES = {"CastV3": COMBINATIONS, "ModV3": [(name,) * 3 for name in MOD_TYPES]}
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +71,7 @@ def test_the_output_has_the_input_s_shape_known_or_not(probe, op_type, shape):
 
 
 def test_a_cast_gives_dst_type_for_the_table_s_pairs_alone(probe):
-    pairs = {(TYPES[src].cann, TYPES[dst].cann) for src, dst in COMBINATIONS}
+    pairs = {(TYPES[src].cann, TYPES[dst].cann) for src, dst in SIGNATURES["CastV3"]}
     for src in range(29):
         for dst in range(-1, 29):
             expected = [dst] if (src, dst) in pairs else None
