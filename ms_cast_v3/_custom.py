@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import mindspore as ms
@@ -105,7 +106,7 @@ class Operator(ops.Custom):
             self.custom_pyboost.add_prim_attr("variant", variant)
             self.custom_pyboost.__infer__ = self.__infer__
         else:
-            self._twin = _eager.EagerTwin(self, cpu_entry)
+            self._twin_for = cache(partial(_eager.EagerTwin, self, cpu_entry))
 
     def _ascend_kernel(self) -> Kernel:
         raise NotImplementedError
@@ -144,7 +145,7 @@ class Operator(ops.Custom):
         self.infer_shape(*[each.shape for each in inputs])
         if self.is_ascend_c or jit_context():
             return super().__call__(*inputs)
-        return self._twin.run(inputs, dtype)
+        return self._twin_for(dtype).run(inputs)
 
 
 def _registration(op_type: str, name: str, target: str) -> dict[str, Any]:

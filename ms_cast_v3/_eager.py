@@ -6,9 +6,11 @@ import ctypes
 import os
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from mindspore import Tensor, Type, ops
+from mindspore.common.dtype import TensorType
 from mindspore.ops.primitive import _pynative_executor
 
 from . import _cpu
@@ -20,6 +22,9 @@ from ._tensors import TYPE_NAMES, to_bits, to_tensor
 LOCK = threading.RLock()
 
 _forked = False
+
+# What selects the kernel. Each further attribute would be copied on every call.
+_KERNEL_ATTRIBUTES = ("func_name", "func_type", "primitive_target", "uniq_name", "variant")
 
 
 def _after_fork_in_child() -> None:
@@ -41,21 +46,27 @@ def avoids_worker_threads() -> bool:
 
 
 class EagerTwin(ops.PrimitiveWithInfer):
-    """The same operator without its C++ shape function, which PyNative reloads on every call."""
+    """The same operator for one result type, and for inputs that have been checked already.
 
-    def __init__(self, operator: ops.Custom, entry: str) -> None:
+    It leaves out the C++ shape function, whose library PyNative would reload on every call.
+    """
+
+    def __init__(self, operator: ops.Custom, entry: str, result_type: Type) -> None:
         super().__init__(operator.name)
-        for key, value in operator.attrs.items():
-            if key != "cpp_infer_shape":
-                self.add_prim_attr(key, value)
-        self.__infer__ = operator.__infer__
+        for key in _KERNEL_ATTRIBUTES:
+            self.add_prim_attr(key, operator.attrs[key])
         self.bprop = operator.bprop
         self.get_bprop = operator.get_bprop
         self._entry = entry
+        self._result_name = TYPE_NAMES[result_type]
+        self._result_type = TensorType(result_type)
 
-    def run(self, inputs: Sequence[Tensor], result_type: Type) -> Tensor:
+    def __infer__(self, x: dict[str, Any], *others: dict[str, Any]) -> dict[str, Any]:
+        return {"shape": x["shape"], "dtype": self._result_type, "value": None}
+
+    def run(self, inputs: Sequence[Tensor]) -> Tensor:
         if avoids_worker_threads():
-            return _call_entry(self._entry, inputs, TYPE_NAMES[result_type])
+            return _call_entry(self._entry, inputs, self._result_name)
         with LOCK:
             # Without this switch, which Cell.set_inputs also uses, MindSpore compiles a graph for
             # each new shape and keeps it for ever.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ms_cast_v3._bits import Bits, bits_type
-from ms_cast_v3._table import TYPES, accepted_round_modes
+from ms_cast_v3._table import CAST_TYPES, TYPES, accepted_round_modes
 
 _ONE = np.uint64(1)
 
@@ -69,7 +69,7 @@ def cast(
     bits: Bits, src: str, dst: str, round_mode: str | None = None, saturate: bool = False
 ) -> Bits:
     """The patterns of `dst` that the patterns `bits` of `src` must become."""
-    if round_mode is not None and round_mode not in accepted_round_modes(src, dst):
+    if src in CAST_TYPES and round_mode not in (None, *accepted_round_modes(src, dst)):
         raise ValueError(f"{src} to {dst} does not take round mode {round_mode!r}")
     bits = _checked(bits, src)
     value = _decode(bits.ravel(), src)
