@@ -219,7 +219,7 @@ def main() -> None:
     ms.set_device("CPU")
     # Otherwise waiting for a built-in operator costs a millisecond or more, which would flatter us.
     ms.runtime.launch_blocking()
-    sections = {}
+    sections: dict[str, str] = {}
     share_of_others = watch_other_processes()
     for name in arguments.names or BENCHMARKS:
         sections |= BENCHMARKS[name](arguments.write_docs)
