@@ -127,7 +127,7 @@ def parallel_table() -> str:
 
 
 def measure_lora(float32: bool) -> tuple[Any, list[float], float]:
-    """The first logits, each epoch's loss, and the peak MiB above an interpreter with the imports."""
+    """The first logits, each epoch's loss, and the peak MiB above that of the imports alone."""
     import mindspore as ms
     from amp_lora import EPOCHS, MODEL, find_model, fine_tune, load_model, tokenize
 

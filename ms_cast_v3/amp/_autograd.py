@@ -8,11 +8,12 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from ._classes import Internal
 from ._product import Product
 from ._storage import narrow_copy
 
 
-class ProductCell(nn.Cell):
+class ProductCell(Internal):
     """Graphs compile `construct` and `bprop`. PyNative comes in through `__call__`, since `bprop`
     would have it keep the result, and compute gradients that nobody asked for."""
 

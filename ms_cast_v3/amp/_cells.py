@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from mindspore import mint, nn, ops
+from typing import Any
 
-from ._autograd import ProductCell
+from mindspore import Tensor, mint, nn, ops
+
+from ._classes import Internal, change_class, combine
 from ._storage import RoundResult, recompute_in_graphs
 
 # Cheap, and with no randomness or state. Each name counts wherever MindSpore has it: as a cell in
-# `nn` or `mint.nn`, as a primitive in `ops`, or as a function.
+# `nn` or `mint.nn`, or as a primitive in `ops`.
 _REPEATABLE = """
     ReLU ReLU6 LeakyReLU PReLU ELU CELU SeLU GELU FastGelu SiLU Mish Sigmoid LogSigmoid Tanh
     HSigmoid HSwish Hardsigmoid Hardswish Hardtanh Softplus Softsign Softmax LogSoftmax GLU
@@ -23,8 +25,8 @@ _REPEATABLE_CLASSES = frozenset(
     if isinstance(value, type) and name.lower() in _REPEATABLE_NAMES
 )
 
-#: A second run of these would update statistics twice, or draw another mask.
-NEVER_REPEATED = tuple(
+# A second run of these would update statistics twice, or draw another mask.
+_NEVER_REPEATED = frozenset(
     value
     for module in (nn, mint.nn)
     for name, value in vars(module).items()
@@ -38,17 +40,37 @@ def cell_paths(network: nn.Cell) -> list[tuple[str, nn.Cell]]:
         raise TypeError(f"network must be a mindspore.nn.Cell, got {type(network).__name__}")
     paths = [("", network)]
     for name, child in network._cells.items():  # `Cell.cells` would list a shared one only once.
-        if child is not None and not isinstance(child, (ProductCell, RoundResult)):
+        if child is not None and not isinstance(child, Internal):
             paths += [
                 (f"{name}.{path}" if path else name, cell) for path, cell in cell_paths(child)
             ]
     return paths
 
 
-def mark_repeatable(cell: nn.Cell) -> None:
-    """Let a graph's backward pass recompute the cheap operators that belong to this cell."""
-    if type(cell) in _REPEATABLE_CLASSES:
+def prepare_between_layers(cell: nn.Cell) -> None:
+    """Let a graph's backward pass get from bfloat16 what this cell's own operators need."""
+    cls: Any = type(cell)
+    if cls in _NEVER_REPEATED:
+        change_class(cell, combine(cls, (_RoundsResult, cls)))
+        type(cell).construct_unrounded = cls.construct
+        cell.round_result = RoundResult()
+    elif cls in (nn.ReLU, mint.nn.ReLU) and not getattr(cell, "inplace", False):
+        change_class(cell, combine(cls, (_RoundedReLU, cls)))
+        cell.round_input, cell.relu = RoundResult(), ops.ReLU()
+    elif cls in _REPEATABLE_CLASSES:
         recompute_in_graphs(cell)
     for primitive in cell._primitives.values():
         if type(primitive) in _REPEATABLE_CLASSES:
             primitive.recompute()
+
+
+class _RoundedReLU(nn.Cell):
+    """Rounding before a ReLU equals rounding after it, and halves a residual sum that is kept."""
+
+    def construct(self, input: Tensor) -> Tensor:
+        return self.relu(self.round_input(input))
+
+
+class _RoundsResult(nn.Cell):
+    def construct(self, x: Tensor) -> Tensor:
+        return self.round_result(self.construct_unrounded(x))

@@ -36,6 +36,10 @@ def change_class(cell: nn.Cell, cls: type) -> None:
     object.__setattr__(cell, "__class__", cls)
 
 
+class Internal(nn.Cell):
+    """A cell that this package adds to a network."""
+
+
 class RefusesToFloat(nn.Cell):
     """`to_float` would put MindSpore's own casts in front of every operator, ours included."""
 

@@ -68,6 +68,7 @@ def load_frozen(
         id(parameter)
         for _, cell, attribute, parameter in slots
         if not (isinstance(cell, Mixed) and attribute == cell.weight_name)
+        or getattr(cell, "max_norm", None) is not None  # Such an embedding rewrites its table.
     }
     absent = [each.name for each in network.get_parameters() if id(each) not in found]
     while found:  # Lets go of each tensor that is widened.

@@ -6,9 +6,9 @@ import mindspore as ms
 from mindspore import Tensor, mint, nn, ops
 
 from ._autograd import ProductCell
-from ._classes import RefusesToFloat, calls_super, change_class, combine
+from ._classes import Internal, RefusesToFloat, calls_super, change_class, combine
 from ._product import Convolution, MatrixProduct, row_blocks, widen_rows
-from ._storage import RoundResult
+from ._storage import RoundResult, recompute_in_graphs
 
 
 class Mixed(RefusesToFloat):
@@ -21,23 +21,37 @@ class Mixed(RefusesToFloat):
         self.round_result = RoundResult()
 
 
-class MixedDense(Mixed, nn.Dense):
+class _GraphRows(Internal):
+    """Flattens a batch for a graph, which does not free a tensor that is reshaped in a `bprop`."""
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.reshape(x, (-1, x.shape[-1]))
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return x  # In PyNative a view would not share the bfloat16 copy of `x`.
+
+
+class _MixedAffine(Mixed):
     def set_up(self, compute_dtype: ms.Type) -> None:
         super().set_up(compute_dtype)
         self.product = ProductCell(MatrixProduct(compute_dtype))
+        self.graph_rows = _GraphRows()
+        recompute_in_graphs(self.graph_rows)
 
+    def affine(self, x: Tensor) -> Tensor:
+        y = self.product(self.graph_rows(x), self.weight, self.bias)[0]
+        return self.round_result(ops.reshape(y, x.shape[:-1] + self.weight.shape[:1]))
+
+
+class MixedDense(_MixedAffine, nn.Dense):
     def construct(self, x: Tensor) -> Tensor:
-        y = self.round_result(self.product(x, self.weight, self.bias)[0])
+        y = self.affine(x)
         return self.activation(y) if self.activation_flag else y
 
 
-class MixedLinear(Mixed, mint.nn.Linear):
-    def set_up(self, compute_dtype: ms.Type) -> None:
-        super().set_up(compute_dtype)
-        self.product = ProductCell(MatrixProduct(compute_dtype))
-
+class MixedLinear(_MixedAffine, mint.nn.Linear):
     def construct(self, x: Tensor) -> Tensor:
-        return self.round_result(self.product(x, self.weight, self.bias)[0])
+        return self.affine(x)
 
 
 class MixedConv2d(Mixed, nn.Conv2d):
@@ -96,7 +110,7 @@ def _mixed_class(cls: type) -> type[Mixed] | None:
         if mixed is not None:
             # With these bases, a subclass's `super().construct` reaches the mixed one.
             return mixed if cls is ancestor else combine(cls, (cls, mixed))
-        if "construct" in vars(ancestor) and not calls_super(ancestor.construct):
+        if "construct" in vars(ancestor) and not calls_super(vars(ancestor)["construct"]):
             return None  # It does its own arithmetic.
     return None
 
@@ -108,5 +122,7 @@ def covered_weight(cell: nn.Cell) -> ms.Parameter | None:
 
 
 def convert(layer: nn.Cell, compute_dtype: ms.Type) -> None:
-    change_class(layer, _mixed_class(type(layer)))
+    cls = _mixed_class(type(layer))
+    assert cls is not None
+    change_class(layer, cls)
     layer.set_up(compute_dtype)

@@ -14,7 +14,7 @@ from .._custom import device_target
 from .._options import resolve_dtype
 from .._tensors import MS_TYPES, TYPE_NAMES
 from . import _layers, _storage
-from ._cells import NEVER_REPEATED, cell_paths, mark_repeatable
+from ._cells import cell_paths, prepare_between_layers
 
 Network = TypeVar("Network", bound=nn.Cell)
 Selector = Union[nn.Cell, type, str]
@@ -81,15 +81,15 @@ def is_prepared(cell: nn.Cell) -> bool:
 
 def _prepared_dtype(cell: nn.Cell) -> str | None:
     """The compute type that `auto_mixed_precision` gave this cell, if any."""
-    return vars(cell).get("_ms_cast_v3_compute_dtype")
+    dtype: str | None = vars(cell).get("_ms_cast_v3_compute_dtype")
+    return dtype
 
 
 def _prepare_cell(cell: nn.Cell, dtype: str) -> None:
     if _layers.covered_weight(cell) is not None:
         _layers.convert(cell, MS_TYPES[dtype])
-    elif isinstance(cell, NEVER_REPEATED):
-        _storage.round_results(cell)
-    mark_repeatable(cell)
+    else:
+        prepare_between_layers(cell)
     cell._ms_cast_v3_compute_dtype = dtype
 
 
@@ -105,9 +105,10 @@ def _resolve_compute_dtype(compute_dtype: object) -> str:
 def _select(
     paths: list[tuple[str, nn.Cell]], exclude: Selector | Iterable[Selector]
 ) -> list[nn.Cell]:
-    single = isinstance(exclude, (nn.Cell, type, str)) or not isinstance(exclude, Iterable)
+    if isinstance(exclude, (nn.Cell, type, str)) or not isinstance(exclude, Iterable):
+        exclude = [exclude]
     selected = []
-    for selector in [exclude] if single else exclude:
+    for selector in exclude:
         if isinstance(selector, str):
             found = [cell for path, cell in paths if fnmatchcase(path, selector)]
         elif isinstance(selector, type):
@@ -129,10 +130,11 @@ def _describe(path: str) -> str:
 
 def _check_earlier_preparation(path: str, cell: nn.Cell, wanted: str | None) -> None:
     earlier = _prepared_dtype(cell)
-    if earlier not in (None, wanted):
+    if is_prepared(cell) and earlier != wanted:
+        state = "excluded" if earlier is None else f"prepared to compute in {earlier}"
         change = "be excluded" if wanted is None else f"change to {wanted}"
         raise ValueError(
-            f"{_describe(path)} is already prepared to compute in {earlier} and cannot {change}; "
+            f"{_describe(path)} is already {state} and cannot {change}; "
             "build the network again and prepare it once"
         )
 

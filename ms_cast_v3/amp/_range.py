@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-from unittest.mock import patch
 
 import mindspore as ms
 import numpy as np
@@ -99,7 +98,7 @@ def check_float16(network: nn.Cell, /, *inputs: Any, **keywords: Any) -> Float16
         returned.setdefault(path, tally)
 
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, MS_JIT="0"))
+        stack.enter_context(_nothing_compiled())
         for path, cell in cells.values():
             tally = _Tally()
             stack.enter_context(_statistics_kept(cell))
@@ -112,6 +111,19 @@ def check_float16(network: nn.Cell, /, *inputs: Any, **keywords: Any) -> Float16
     if not ranges:
         raise ValueError("no cell took or returned a float value; is the batch empty?")
     return Float16Report(ranges)
+
+
+@contextmanager
+def _nothing_compiled() -> Iterator[None]:
+    """MindSpore reads this variable at each call, for GRAPH_MODE and for `jit` alike."""
+    earlier = os.environ.get("MS_JIT")
+    os.environ["MS_JIT"] = "0"
+    try:
+        yield
+    finally:
+        del os.environ["MS_JIT"]
+        if earlier is not None:
+            os.environ["MS_JIT"] = earlier
 
 
 @contextmanager

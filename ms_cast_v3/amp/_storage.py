@@ -17,10 +17,13 @@ from weakref import WeakValueDictionary
 
 import mindspore as ms
 from mindspore import Tensor, nn, ops
-from mindspore.graph.api import _pynative_executor
+from mindspore.nn.cell import _pynative_executor
 
 from .._cast import cast_v3, in_type
-from ._classes import RefusesToFloat, change_class, combine
+from ._classes import Internal, RefusesToFloat, change_class, combine
+
+if not hasattr(ms, "saved_tensors_hooks"):
+    raise ImportError(f"ms_cast_v3.amp needs a newer MindSpore than {ms.__version__}, such as 2.10")
 
 # The gradients of these operators look for their result among their inputs, by equality.
 _SELECTS_AN_INPUT = re.compile("Max|Min|Median|LpNorm")
@@ -94,8 +97,9 @@ class _SavesNarrow(SavesAsIs, RefusesToFloat):
 def save_activations(cell: nn.Cell, *, narrow: bool) -> None:
     """Choose how PyNative keeps what operators save while `cell` runs. The innermost cell wins."""
     if not isinstance(cell, SavesAsIs):
-        saving = _SavesNarrow if narrow else SavesAsIs
-        change_class(cell, combine(type(cell), (saving, type(cell))))
+        saving: type = _SavesNarrow if narrow else SavesAsIs
+        original: type = type(cell)
+        change_class(cell, combine(original, (saving, original)))
 
 
 def recompute_in_graphs(cell: nn.Cell) -> None:
@@ -111,7 +115,7 @@ class _Widen(nn.Cell):
         return cast_v3(x, dtype)
 
 
-class RoundResult(nn.Cell):
+class RoundResult(Internal):
     """Rounds a tensor to bfloat16 and keeps its type. The gradient passes through unchanged."""
 
     def __init__(self) -> None:
@@ -128,6 +132,8 @@ class RoundResult(nn.Cell):
     def __call__(self, x: Tensor) -> Tensor:
         """PyNative's way in. Through `bprop` it would keep both `x` and the result."""
         narrow = narrow_copy(x)
+        if narrow is getattr(x, "_narrow_copy", None):  # Rounded already, and unchanged since.
+            return x
         rounded = _EagerRound.apply(x, narrow)
         if _is_activation(rounded):  # Its copy is at hand: keep it for as long as it may be wanted.
             _copies[_identity(rounded)] = rounded._narrow_copy = narrow
@@ -142,13 +148,3 @@ class _EagerRound(ms._Function):
     @staticmethod
     def backward(ctx: Any, dout: Tensor) -> tuple[Tensor, None]:
         return dout, None
-
-
-def _round_result(cell: nn.Cell, inputs: tuple[Any, ...], result: Tensor) -> Tensor:
-    return cell.round_result(result)
-
-
-def round_results(cell: nn.Cell) -> None:
-    """Round what `cell` returns, so that a graph can keep it without running the cell again."""
-    cell.round_result = RoundResult()
-    cell.register_forward_hook(_round_result)

@@ -118,6 +118,12 @@ def test_a_weight_that_an_excluded_cell_shares_is_widened(checkpoint):
     assert (network.head.weight.dtype, network.hidden.weight.dtype) == (ms.float32, ms.bfloat16)
 
 
+def test_a_network_that_is_excluded_whole_gets_float32_weights(checkpoint):
+    network = Tied()
+    amp.load_frozen(amp.auto_mixed_precision(network, exclude=network), checkpoint)
+    assert {each.dtype for each in network.get_parameters()} == {ms.float32}
+
+
 def test_other_float_types_lose_nothing(tmp_path):
     weights = {"weight": normal(2, 3), "bias": normal(2).astype(np.float16)}
     safetensors.numpy.save_file(weights, tmp_path / "model.safetensors")

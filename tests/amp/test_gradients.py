@@ -84,6 +84,17 @@ def test_a_network_stays_close_to_float32(compute, mode):
     assert relative_error(*statistics) < 2**-9
 
 
+def test_both_modes_round_at_the_same_places():
+    def build():
+        block = nn.SequentialCell(nn.BatchNorm1d(8), nn.Tanh(), nn.ReLU(), nn.BatchNorm1d(8))
+        return amp.auto_mixed_precision(seeded(block))
+
+    x = normal(6, 8)
+    eager, compiled = (pull_back(build(), x, x, mode)[0] for mode in MODES)
+    np.testing.assert_array_equal(compiled, eager)
+    np.testing.assert_array_equal(compiled, rounded(compiled))
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_a_tied_embedding_sums_both_gradients(mode):
     ids, dy = np.array([[1, 4, 1], [10, 0, 4]], np.int32), normal(2, 3, 11)
@@ -182,9 +193,7 @@ def test_a_gradient_penalty_reaches_the_weights():
         def penalty(x):
             return (ms.grad(network)(x) ** 2).sum()
 
-        gradients = ms.grad(penalty, None, network.trainable_params()[:3])(
-            ms.Tensor(normal(2, 5, 8))
-        )
+        gradients = ms.grad(penalty, None, network.trainable_params()[:3])(ms.Tensor(normal(5, 8)))
         return [gradient.asnumpy() for gradient in gradients]
 
     got = penalty_gradients(amp.auto_mixed_precision(perceptron()))

@@ -156,7 +156,7 @@ def test_preparing_twice_changes_nothing():
     amp.auto_mixed_precision(twice, "fp32", exclude="head")
     x = normal(2, 2, 6, 6)
     assert type(twice) is type(once)
-    assert len(twice.norm._forward_hook) == 1
+    assert type(twice.norm) is type(once.norm)
     np.testing.assert_array_equal(run(twice, x), run(once, x))
 
 
@@ -173,8 +173,8 @@ def recomputed_layer():
     return network
 
 
-def prepared():
-    return amp.auto_mixed_precision(perceptron())
+def prepared(**arguments):
+    return amp.auto_mixed_precision(perceptron(), **arguments)
 
 
 @pytest.mark.parametrize(
@@ -187,6 +187,7 @@ def prepared():
         (perceptron, {"exclude": 2}, TypeError, "exclude takes cells"),
         (prepared, {"compute_dtype": "float16"}, ValueError, "cannot change to float16"),
         (prepared, {"exclude": "0"}, ValueError, "'0' is already prepared.*be excluded"),
+        (lambda: prepared(exclude="0"), {}, ValueError, "'0' is already excluded"),
         (lambda: perceptron().to_float(ms.float16), {}, ValueError, "to_float"),
         (lambda: ms.amp.auto_mixed_precision(perceptron(), "O3"), {}, ValueError, "mindspore.amp"),
         (lambda: nn.Dense(2, 2, dtype=ms.float16), {}, TypeError, "has a float16 weight"),
