@@ -101,7 +101,7 @@ def fingerprint(path: Path) -> dict[str, object]:
 
 
 def race(folder: Path, shapes: Shapes, rounds: int) -> dict[str, Run]:
-    """Each peer's median time and highest memory. The first round warms up and checks the bits."""
+    """Each peer's median time and highest memory, after a run to warm up."""
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         source, output = Path(scratch, "in.safetensors"), Path(scratch, "out.safetensors")
         write_model(source, shapes)
@@ -110,17 +110,17 @@ def race(folder: Path, shapes: Shapes, rounds: int) -> dict[str, Run]:
             SCRIPT: [sys.executable, "-c", PYTORCH_SCRIPT, source, output],
             COPY: ["cp", "--reflink=never", source, output],
         }
-        results = []
-        for name in (CONVERT, SCRIPT):
-            measure(commands[name], output)
-            results.append(fingerprint(output))
-        if results[0] != results[1]:
-            sys.exit("ms-cast-v3 and PyTorch wrote different tensors")
-        turns = [[measure(command, output) for command in commands.values()] for _ in range(rounds)]
-    return {
-        name: Run(statistics.median(run.seconds for run in runs), max(r.megabytes for r in runs))
-        for name, runs in zip(commands, zip(*turns))
-    }
+        results, written = {}, {}
+        # Not in turns: in a virtual machine, a run is faster after one that freed much memory.
+        for name, command in commands.items():
+            measure(command, output)
+            seconds, megabytes = zip(*(measure(command, output) for _ in range(rounds)))
+            results[name] = Run(statistics.median(seconds), max(megabytes))
+            if name != COPY:
+                written[name] = fingerprint(output)
+    if written[CONVERT] != written[SCRIPT]:
+        sys.exit("ms-cast-v3 and PyTorch wrote different tensors")
+    return results
 
 
 def speed_table(folders: Mapping[str, Path], shapes: Shapes, rounds: int) -> str:
