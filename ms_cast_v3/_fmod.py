@@ -15,7 +15,7 @@ from mindspore.ops.operations._inner_ops import DynamicBroadcastGradientArgs
 from ._cast import in_type, is_float, zeros_like
 from ._custom import MAX_RANK, Operator, Shape, device_target, not_a_tensor, type_name
 from ._float64 import converted
-from ._in_place import preserved, store
+from ._in_place import preserved, store, unaliased
 from ._promotion import check_in_place, promote, promote_with_scalar, scalar_divisor
 from ._scalar import python_number
 from ._table import MOD_TYPES
@@ -59,7 +59,8 @@ def fmod_(x: Tensor, other: Tensor | float) -> Tensor:
         TypeError: as `fmod` does, and if `x` is an integer with a float divisor, or is bool.
         ValueError: as `fmod` does.
     """
-    result = _remainder(preserved(x), preserved(other), in_place=True)
+    dividend, divisor = unaliased(preserved(x), other), unaliased(preserved(other), other)
+    result = _remainder(dividend, divisor, in_place=True)
     return store(x, converted(result, x.dtype))
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import ctypes
 from typing import Any
 
+import mindspore as ms
 import numpy as np
 from mindspore import Tensor, mint, ops
 from mindspore.ops.primitive import jit_context
 
 from ._bits import Bits
+from ._cast import CastV3, is_float
 from ._custom import CompileTime, device_target
 from ._eager import avoids_worker_threads, records_gradients
 from ._tensors import to_bits
@@ -34,6 +36,35 @@ def preserved(operand: Any) -> Any:
         # The CPU has no clone, its copy_ cannot read every view, and arithmetic may flush.
         return ops.Concat()((operand.reshape(-1),)).reshape(operand.shape)
     return operand
+
+
+def unaliased(operand: Any, divisor: Any) -> Any:
+    """As `preserved`, for Ascend's graphs, which do not copy an operand that is a view.
+
+    Only the gradient of a tensor divisor reads the operands.
+    """
+    if _is_eager() or not _on_ascend():
+        return operand
+    if not (isinstance(operand, Tensor) and isinstance(divisor, Tensor)):
+        return operand
+    if not is_float(operand.dtype):
+        return operand
+    if operand.dtype == ms.float64:
+        return operand * 1
+    return _copier(operand.dtype)(operand)
+
+
+@ops.constexpr
+def _on_ascend() -> bool:
+    return device_target() == "Ascend"
+
+
+@ops.constexpr
+def _copier(dtype: ms.Type) -> CastV3:
+    """A same-type cast that takes its input by reference, as the in-place remainder does."""
+    copier = CastV3(dtype)
+    copier.add_prim_attr("side_effect_mem", True)
+    return copier
 
 
 def store(x: Tensor, values: Tensor) -> Tensor:

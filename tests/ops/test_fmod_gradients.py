@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from ms_cast_v3 import cast_v3, fmod, fmod_
+from ms_cast_v3._custom import device_target
 from ms_cast_v3._tensors import to_tensor
 from tests.support import inputs, reference
 from tests.support.modes import FunctionCell, graph_mode, pullback, run
@@ -88,6 +89,20 @@ def test_in_place_gradients_with_the_divisor_inside_x(mode):
 
     x, dout = tensor_of([[2], [7]], "float32"), tensor_of([[1], [10]], "float32")
     assert values(run(mode, pullback(forward), x, dout)[0]) == [[-30], [10]]
+
+
+def test_in_place_gradients_through_a_view_of_x(mode):
+    if device_target() == "CPU":
+        pytest.skip("MindSpore's CPU target cannot differentiate a change made through a view")
+
+    def forward(x, other):
+        y = x * 1
+        fmod_(y[1], other)
+        return y
+
+    x, dout = tensor_of([[2], [7]], "float32"), tensor_of([[1], [10]], "float32")
+    gradients = run(mode, pullback(forward), x, tensor_of([2], "float32"), dout)
+    assert [values(each) for each in gradients] == [[[1], [10]], [-30]]
 
 
 @pytest.mark.cpu_only
