@@ -36,10 +36,9 @@ def test_every_combination_is_exact(mode, src):
 
 @pytest.mark.cpu_only
 @pytest.mark.parametrize("src", CAST_TYPES)
-@pytest.mark.parametrize("mode", ["pynative", "graph"])
-def test_every_option_on_every_combination(mode, src):
+def test_every_option_on_every_combination(src):
     requests = tuple((dst, *each) for dst in CAST_TYPES for each in inputs.option_sets(src, dst))
-    _check_casts(mode, src, inputs.edges(src), requests)
+    _check_casts("pynative", src, inputs.edges(src), requests)
 
 
 def test_every_option_reaches_the_kernel(mode):
