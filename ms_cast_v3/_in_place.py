@@ -11,7 +11,7 @@ from mindspore import Tensor, mint, ops
 from mindspore.ops.primitive import jit_context
 
 from ._bits import Bits
-from ._cast import CastV3, is_float
+from ._cast import CastV3
 from ._custom import CompileTime, device_target
 from ._eager import avoids_worker_threads, records_gradients
 from ._tensors import to_bits
@@ -47,7 +47,7 @@ def unaliased(operand: Any, divisor: Any) -> Any:
         return operand
     if not (isinstance(operand, Tensor) and isinstance(divisor, Tensor)):
         return operand
-    if not is_float(operand.dtype):
+    if operand.dtype not in (ms.float16, ms.bfloat16, ms.float32, ms.float64):
         return operand
     if operand.dtype == ms.float64:
         return operand * 1
