@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import multiprocessing
+import os
 import re
 import socket
 import subprocess
@@ -107,15 +108,25 @@ def data_parallel_losses(epochs: int) -> dict[str, float]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    msrun = [str(Path(sys.executable).with_name("msrun")), "--worker_num=2", "--local_worker_num=2"]
-    msrun += ["--master_addr=127.0.0.1", f"--master_port={port}", "--join=True"]
+    msrun = ["msrun", "--worker_num=2", "--local_worker_num=2", "--join=True"]
+    msrun += ["--master_addr=127.0.0.1", f"--master_port={port}"]
+    example = (str(EXAMPLES / "amp_data_parallel.py"), f"--epochs={epochs}")
+    # msrun starts whichever `python` is on the path.
+    path = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
     losses: dict[str, float] = {}
-    for launcher in ([], msrun):
+    for launcher in ([sys.executable], msrun):
         with tempfile.TemporaryDirectory() as folder:
-            example = (str(EXAMPLES / "amp_data_parallel.py"), f"--epochs={epochs}")
-            command = [*launcher, sys.executable, *example]
-            done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
+            done = subprocess.run(
+                [*launcher, *example],
+                cwd=folder,
+                env={**os.environ, "PATH": path},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
             logs = done.stdout + "".join(log.read_text() for log in Path(folder).glob("*.log"))
+        if done.returncode:
+            raise RuntimeError(f"{launcher[0]} failed:\n{logs[-4000:]}")
         found = sorted(re.findall(r"(worker \d+ of \d+): training loss (\S+)", logs))
         losses |= {worker: float(loss) for worker, loss in found}
     return losses
