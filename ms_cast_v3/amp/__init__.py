@@ -1,7 +1,21 @@
 """Mixed-precision training that stores bfloat16 and computes in a type the device has."""
 
-from ._frozen import load_frozen
-from ._prepare import auto_mixed_precision
-from ._range import CellRange, Float16Report, check_float16
+from typing import TYPE_CHECKING, NoReturn
+
+import mindspore
 
 __all__ = ["CellRange", "Float16Report", "auto_mixed_precision", "check_float16", "load_frozen"]
+
+if TYPE_CHECKING or hasattr(mindspore, "saved_tensors_hooks"):
+    from ._frozen import load_frozen
+    from ._prepare import auto_mixed_precision
+    from ._range import CellRange, Float16Report, check_float16
+else:
+    # Failing here instead would break `from ms_cast_v3 import *` for those who only cast.
+    def __getattr__(name: str) -> NoReturn:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        raise ImportError(
+            f"amp.{name} needs mindspore.saved_tensors_hooks, which MindSpore "
+            f"{mindspore.__version__} lacks; install MindSpore 2.10"
+        )

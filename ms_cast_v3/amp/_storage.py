@@ -22,9 +22,6 @@ from mindspore.nn.cell import _pynative_executor
 from .._cast import cast_v3, in_type
 from ._classes import Internal, RefusesToFloat, change_class, combine
 
-if not hasattr(ms, "saved_tensors_hooks"):
-    raise ImportError(f"ms_cast_v3.amp needs a newer MindSpore than {ms.__version__}, such as 2.10")
-
 # The gradients of these operators look for their result among their inputs, by equality.
 _SELECTS_AN_INPUT = re.compile("Max|Min|Median|LpNorm")
 
