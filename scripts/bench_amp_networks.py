@@ -28,15 +28,6 @@ def convolution(inputs: int = CHANNELS) -> nn.Cell:
     return nn.SequentialCell(nn.Conv2d(inputs, CHANNELS, 3), nn.BatchNorm2d(CHANNELS))
 
 
-def image_classifier(blocks: list[nn.Cell]) -> nn.Cell:
-    head = (MeanOver(2, 3), nn.Dense(CHANNELS, CLASSES))
-    return nn.SequentialCell(convolution(3), nn.ReLU(), *blocks, *head)
-
-
-def plain_convnet() -> nn.Cell:
-    return image_classifier([nn.SequentialCell(convolution(), nn.ReLU()) for _ in range(18)])
-
-
 class Residual(nn.Cell):
     def __init__(self) -> None:
         super().__init__()
@@ -47,7 +38,9 @@ class Residual(nn.Cell):
 
 
 def resnet() -> nn.Cell:
-    return image_classifier([Residual() for _ in range(9)])
+    blocks = [Residual() for _ in range(9)]
+    head = (MeanOver(2, 3), nn.Dense(CHANNELS, CLASSES))
+    return nn.SequentialCell(convolution(3), nn.ReLU(), *blocks, *head)
 
 
 class EncoderLayer(nn.Cell):
@@ -81,7 +74,6 @@ def transformer() -> nn.Cell:
 
 
 WORKLOADS = {
-    "convolutional, 20 layers": Workload(plain_convnet, (64, 3, 32, 32)),
     "residual, 20 layers": Workload(resnet, (64, 3, 32, 32)),
     "transformer, 6 layers": Workload(transformer, (128, 64, WIDTH)),
 }
