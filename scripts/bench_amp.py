@@ -29,7 +29,7 @@ sys.path.append(str(EXAMPLES))
 
 Result = TypeVar("Result")
 
-MODES = ("PyNative", "PyNative, blocking", "graph")
+MODES = ("PyNative", "graph")
 TIMED_STEPS = 3
 
 
@@ -52,8 +52,6 @@ def measure_step(workload: str, mode: str, mixed: bool) -> tuple[float, float]:
     from ms_cast_v3 import amp
 
     ms.set_context(mode=ms.GRAPH_MODE if mode == "graph" else ms.PYNATIVE_MODE)
-    if mode.endswith("blocking"):
-        ms.runtime.launch_blocking()
     build, shape = WORKLOADS[workload]
     network = amp.auto_mixed_precision(build()) if mixed else build()
     optimizer = ms.nn.Momentum(network.trainable_params(), 0.01, 0.9)

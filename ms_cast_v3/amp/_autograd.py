@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from ._blocking import block_until_backward_ends
 from ._classes import Internal
 from ._product import Product
 from ._storage import narrow_copy
@@ -68,6 +69,7 @@ class _EagerProduct(ms._Function):
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        block_until_backward_ends()
         x, weight = ctx.saved_tensors
         product, shape, dtype, in_range = ctx.facts
         dx = dweight = dbias = None

@@ -20,6 +20,7 @@ from mindspore import Tensor, nn, ops
 from mindspore.nn.cell import _pynative_executor
 
 from .._cast import cast_v3, in_type
+from ._blocking import blocking
 from ._classes import Internal, RefusesToFloat, change_class, combine
 
 # The gradients of these operators look for their result among their inputs, by equality.
@@ -81,10 +82,11 @@ class SavesAsIs(nn.Cell):
     _pack_saved_tensor = staticmethod(_pack_as_is)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if not _pynative_executor.requires_grad():
-            return super().__call__(*args, **kwargs)
-        with ms.saved_tensors_hooks(self._pack_saved_tensor, _unpack):
-            return super().__call__(*args, **kwargs)
+        with blocking():
+            if not _pynative_executor.requires_grad():
+                return super().__call__(*args, **kwargs)
+            with ms.saved_tensors_hooks(self._pack_saved_tensor, _unpack):
+                return super().__call__(*args, **kwargs)
 
 
 class _SavesNarrow(SavesAsIs, RefusesToFloat):

@@ -4,6 +4,7 @@ import mindspore as ms
 import numpy as np
 import pytest
 from mindspore import nn
+from mindspore._c_expression import MSContext, ms_ctx_param
 
 from ms_cast_v3 import amp
 from tests.amp.networks import MODES, in_mode, normal, perceptron, relative_error
@@ -72,3 +73,24 @@ def test_an_overflow_skips_the_step_and_lowers_the_scale(mode):
 
     assert ScaledStep(plain, 1.0)(*batch)
     assert relative_error(flat_weights(network) - start, flat_weights(plain) - start) < 2**-6
+
+
+def test_operators_block_only_inside_a_prepared_network():
+    def blocks():
+        return MSContext.get_instance().get_param(ms_ctx_param.pynative_synchronize)
+
+    seen = {}
+
+    class Probe(nn.Cell):
+        def construct(self, x):
+            seen["forward"] = blocks()
+            return x * 1
+
+        def bprop(self, x, out, dout):
+            seen["backward"] = blocks()
+            return (dout,)
+
+    network = amp.auto_mixed_precision(nn.SequentialCell(Probe(), nn.Dense(8, 4)))
+    ms.grad(lambda x: network(x).sum())(ms.Tensor(X)).asnumpy()
+    assert seen == {"forward": True, "backward": True}
+    assert not blocks()
