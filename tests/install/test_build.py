@@ -54,7 +54,7 @@ def host(machine, capfd):
 
 def test_the_first_install(host):
     assert re.findall(r"^\[(\d)/5\]", host.first_output, re.MULTILINE) == list("12345")
-    assert "90 of 90" in host.first_output
+    assert "92 of 92" in host.first_output
     assert f"source {host.default_package}/bin/set_env.bash" in host.first_output
     assert not list(host.tmp.iterdir())
     assert not (host.root / "stale").exists()
