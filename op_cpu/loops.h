@@ -11,7 +11,7 @@ namespace ms_cast_v3 {
 
 // A loop takes a multiple of this many elements and has no tail of its own. The drivers pad what is
 // left over to one block and run the same loop on it.
-constexpr size_t kBlock = 32;
+constexpr size_t kBlock = 64;
 constexpr size_t kMaxElementBytes = 8;
 constexpr size_t kCacheLineBytes = 64;
 

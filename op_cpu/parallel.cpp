@@ -27,11 +27,25 @@ constexpr int kMaxDefaultThreads = 16;
 constexpr size_t kMinChunksPerThread = 8;
 // About what it takes to sleep and be woken, so waiting never costs more than twice the ideal.
 constexpr std::chrono::microseconds kSpin{50};
+// How long calls go on using the CPUs that the process had, after its affinity changes.
+constexpr std::chrono::microseconds kAffinityLifetime{250};
 
 // The main thread's CPUs stand for the process: a framework may pin the caller to a single one.
 cpu_set_t ProcessCpus() {
   cpu_set_t cpus;
   if (sched_getaffinity(getpid(), sizeof cpus, &cpus) != 0) CPU_ZERO(&cpus);
+  return cpus;
+}
+
+// Asking the system takes a microsecond, which is a twentieth of the shortest threaded call.
+const cpu_set_t& RecentProcessCpus() {
+  thread_local cpu_set_t cpus;
+  thread_local std::chrono::steady_clock::time_point stale_from;
+  const auto now = std::chrono::steady_clock::now();
+  if (now >= stale_from) {
+    cpus = ProcessCpus();
+    stale_from = now + kAffinityLifetime;
+  }
   return cpus;
 }
 
@@ -218,7 +232,7 @@ Pool pool;
 void RunChunks(size_t count, size_t chunk, ChunkFunction function, const void* body) {
   const size_t useful_threads = count / chunk / kMinChunksPerThread;
   if (useful_threads > 1) {
-    const cpu_set_t cpus = ProcessCpus();
+    const cpu_set_t& cpus = RecentProcessCpus();
     const int threads = static_cast<int>(std::min<size_t>(useful_threads, ThreadLimit(cpus)));
     if (threads > 1 && pool.TryRun({count, chunk, function, body, threads}, cpus)) return;
   }

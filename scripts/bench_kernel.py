@@ -150,7 +150,7 @@ def against_torch(pairs: Sequence[Pair]) -> tuple[str, dict[Pair, float]]:
         expected, y[:] = y.copy(), 0
         calls: dict[str, Call] = {"ours": cast_call(pair, x, y), "torch": theirs}
         np.testing.assert_array_equal(y, expected)
-        seconds = time_in_turns(calls, rounds=5, repeats=101, pause=OPENMP_SPIN)
+        seconds = time_in_turns(calls, rounds=15, repeats=101, pause=OPENMP_SPIN)
         ratios[pair] = seconds["torch"] / seconds["ours"]
         cells[pair] = f"{seconds['ours'] * 1e6:.0f} / {seconds['torch'] * 1e6:.0f}"
     caption = f"{machine()}, PyTorch {torch().__version__}. Microseconds, ours / PyTorch:"

@@ -12,17 +12,35 @@ MS_CAST_V3_INLINE void Put(V v, char* to, bool streaming) {
 
 template <class V>
 MS_CAST_V3_INLINE void Put(Pair<V> v, char* to, bool streaming) {
-  Put(v.first, to, streaming);
-  Put(v.second, to + kVectorBytes, streaming);
+  if (streaming) {
+    StoreStreaming(v.first, to);
+    StoreStreaming(v.second, to + kVectorBytes);
+  } else {
+    Store(v.first, to);
+    Store(v.second, to + kVectorBytes);
+  }
+}
+
+// Two vectors of results. With one, a short conversion would spend a third of its instructions on
+// the loop.
+template <DType kSrc, DType kDst, Rounding kMode, bool kSaturate>
+MS_CAST_V3_INLINE auto Step(const char* from) {
+  constexpr size_t kElements = kVectorBytes / kBytes<kDst>;
+  using Result = decltype(Convert<kSrc, kDst, kMode, kSaturate>(from));
+  if constexpr (sizeof(Result) == kVectorBytes) {
+    return Pair<Result>{Convert<kSrc, kDst, kMode, kSaturate>(from),
+                        Convert<kSrc, kDst, kMode, kSaturate>(from + kElements * kBytes<kSrc>)};
+  } else {
+    return Convert<kSrc, kDst, kMode, kSaturate>(from);
+  }
 }
 
 template <DType kSrc, DType kDst, Rounding kMode, bool kSaturate>
 void Loop(const char* x, char* y, size_t count, bool streaming) {
-  constexpr size_t kStep = sizeof(Convert<kSrc, kDst, kMode, kSaturate>(x)) / kBytes<kDst>;
+  constexpr size_t kStep = sizeof(Step<kSrc, kDst, kMode, kSaturate>(x)) / kBytes<kDst>;
   static_assert(kBlock % kStep == 0);
   for (size_t i = 0; i < count; i += kStep) {
-    const auto converted = Convert<kSrc, kDst, kMode, kSaturate>(x + i * kBytes<kSrc>);
-    Put(converted, y + i * kBytes<kDst>, streaming);
+    Put(Step<kSrc, kDst, kMode, kSaturate>(x + i * kBytes<kSrc>), y + i * kBytes<kDst>, streaming);
   }
   if (streaming) FinishStreaming();
 }

@@ -179,6 +179,9 @@ MS_CAST_V3_INLINE auto ToFloatType(const char* from) {
   }
   if constexpr (kDst == DType::kFloat16) {
     return ToFloat16<kMode>(v.first, v.second);
+  } else if constexpr (kDst == DType::kBfloat16 && !kIsFloat<kSrc> && kMode == Rounding::kRint) {
+    return ToBfloat16<Rounding::kTrunc, false>(RoundIntegerToBfloat16(v.first),
+                                               RoundIntegerToBfloat16(v.second));
   } else if constexpr (kDst == DType::kBfloat16) {
     return ToBfloat16<kMode, kIsFloat<kSrc>>(v.first, v.second);
   } else {

@@ -31,7 +31,7 @@ namespace {
 
 constexpr int32_t kInfinity = 0x7F800000;
 // Elements that are counted, or passed over, together.
-constexpr size_t kRun = 16 * kBlock;
+constexpr size_t kRun = 8 * kBlock;
 
 MS_CAST_V3_INLINE int64_t Sum(I32 v) {
   int64_t sum = 0;
@@ -118,7 +118,7 @@ MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_counting(const char* x, char* y, s
                                                        ms_cast_v3::Losses* losses) {
   using namespace ms_cast_v3;
   // Both arrays' share of a tile is still in the first-level cache when it is counted.
-  constexpr size_t kTile = 128 * kBlock;
+  constexpr size_t kTile = 64 * kBlock;
   const LossLoop loop =
       MS_CAST_V3_DISPATCH(FindLossLoop)(static_cast<DType>(src), static_cast<DType>(dst));
   if (loop == nullptr) {

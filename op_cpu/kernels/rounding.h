@@ -51,6 +51,13 @@ MS_CAST_V3_INLINE I16 ToBfloat16(F32 a, F32 b) {
                           RoundToBfloat16<kMode, kMayBeNan>(b));
 }
 
+// Veltkamp's split rounds to nearest even too, in fewer instructions, but only where the product
+// can neither overflow nor underflow: so for whole numbers up to 2^63.
+MS_CAST_V3_INLINE F32 RoundIntegerToBfloat16(F32 v) {
+  const F32 scaled = v * (0x1p16f + 1);
+  return scaled - (scaled - v);
+}
+
 // Setting the last bit moves a tie, and nothing else, across the midpoint. Infinity would turn NaN.
 MS_CAST_V3_INLINE F32 BreakTiesAway(F32 v) { return As<F32>(Bits(v) | ((Abs(v) < 0x1p16f) & 1)); }
 

@@ -52,9 +52,9 @@ def test_known_faults_of_other_implementations(case, each_variant):
 
 @pytest.mark.parametrize(("src", "dst"), COMBINATIONS)
 def test_every_length_around_the_vector_width(src, dst, each_variant):
-    x, expected = sample(src, dst, 130)
+    x, expected = sample(src, dst, 194)
     for _ in each_variant():
-        for count in range(130):
+        for count in range(194):
             got = cast_between_guards(x[:count], src, dst, count % 3 * TYPES[dst].bytes)
             assert_same_bits(got, expected[:count], dst, x[:count])
 

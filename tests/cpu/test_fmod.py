@@ -69,9 +69,9 @@ def test_known_faults_of_other_implementations(case, each_variant):
 
 @pytest.mark.parametrize("dtype", MOD_TYPES)
 def test_every_length_around_the_vector_width(dtype, each_variant):
-    x, other, expected = operands.broadcast_case(dtype, (100,), (100,))
+    x, other, expected = operands.broadcast_case(dtype, (130,), (130,))
     for _ in each_variant():
-        for count in range(100):
+        for count in range(130):
             out = x.copy()
             _cpu.fmod(x[:count], other[:count], dtype, out=out[:count])
             assert_same_bits(out, np.concatenate([expected[:count], x[count:]]), dtype)

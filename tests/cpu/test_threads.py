@@ -63,12 +63,16 @@ def test_one_thread_means_no_workers():
 @needs_two_cpus
 def test_the_default_follows_affinity_as_it_changes():
     script = """
+        import time
+        def move_to(cpus):
+            os.sched_setaffinity(0, cpus)
+            time.sleep(0.001)  # Past the time for which a caller remembers the old ones.
         first, second, *_ = os.sched_getaffinity(0)
         for cpus in ({first}, {first, second}):
-            os.sched_setaffinity(0, cpus)
+            move_to(cpus)
             cast()
             print(_cpu.threads(), len(workers()))
-        os.sched_setaffinity(0, {second})
+        move_to({second})
         _cpu.set_threads(2)
         cast()
         print([os.sched_getaffinity(worker) for worker in workers()] == [{second}])
