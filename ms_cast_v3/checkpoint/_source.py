@@ -54,6 +54,7 @@ class Source:
 
 def open_source(path: Path) -> Source:
     source = Source(path)
+    _require_present(path)
     if not stat.S_ISDIR(_status(path).st_mode):
         source.weights[path] = open_weights(path)
         return source
@@ -81,6 +82,18 @@ def open_source(path: Path) -> Source:
             if is_lfs_pointer(read_head(file)):
                 source.notes.append(f"{source.label(file)} is only a Git LFS pointer.")
     return source
+
+
+def _require_present(path: Path) -> None:
+    """People give a model's name on a hub as often as they mistype a path."""
+    with blaming(path, "read"):
+        try:
+            path.lstat()
+        except FileNotFoundError:
+            raise fault(
+                path,
+                "there is no such file or folder. Check the path, or download the model first.",
+            ) from None
 
 
 def _status(path: Path) -> os.stat_result:

@@ -96,9 +96,12 @@ def _built_in(case: Cast, x: ms.Tensor) -> _Call | None:
     if case.src == case.dst or (case.round_mode and to_whole is None):
         return None
     limits = _shared_range(case.src, case.dst) if case.saturate else None
+    # The CPU's rounding and clamping operators do not take bfloat16.
+    widen = case.src == "bfloat16" and device_target() == "CPU" and bool(to_whole or limits)
 
     def call() -> ms.Tensor:
-        whole = to_whole(x) if to_whole else x
+        wide = ops.cast(x, ms.float32) if widen else x
+        whole = to_whole(wide) if to_whole else wide
         return ops.cast(ops.clamp(whole, *limits) if limits else whole, MS_TYPES[case.dst])
 
     return call

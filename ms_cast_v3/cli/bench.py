@@ -64,7 +64,8 @@ def _bench(
     print(f"{elements} elements; GB/s counts bytes read plus bytes written")
     if device.simulated:
         print("These are the simulator's times on this host, and say nothing about a chip.")
-    print(f"\n{'':34}{'ms_cast_v3':>11}{'built-in':>11}{'ratio':>9}")
+    width = max(len(str(case)) for case in cases)
+    print(f"\n{'':{width}}{'ms_cast_v3':>11}{'built-in':>11}{'ratio':>9}")
     rows: list[dict[str, Any]] = []
     content.update(elements=elements, results=rows)
     for case in cases:
@@ -78,7 +79,7 @@ def _bench(
         figures = {"gbps": ours, "built_in_gbps": built_in, "ratio": ratio, "skipped": skipped}
         rows.append({**_cases.describe(case), **figures})
         beside = f"{built_in:11.4g}{ratio:8.2f}x" if ratio else f"{skipped:>11}"
-        print(f"{case!s:34}{ours:11.4g}{beside}", flush=True)
+        print(f"{case!s:{width}}{ours:11.4g}{beside}", flush=True)
     content["geomean_ratio"] = _summarise(rows)
     return 0
 

@@ -186,7 +186,7 @@ def leave_only(name, content):
         (leave_only("pytorch_model.bin", TORCH_ZIP), "pytorch_model.bin", "pickle"),
         (leave_only("pytorch_model.bin", LFS_POINTER), "pytorch_model.bin", "Git LFS pointer"),
         (leave_only("README.md", b""), "", "no .safetensors or .ckpt"),
-        (shutil.rmtree, "", "No such file"),
+        (shutil.rmtree, "", "no such file or folder.*download the model"),
     ],
 )
 def test_a_faulty_folder_is_refused_by_file_and_cause(model, out, damage, file, cause):

@@ -159,3 +159,11 @@ def test_bench_skips_a_built_in_that_refuses(host, monkeypatch):
     result = host.run("bench", "--only=cast", "--src=bf16", "--dst=fp32", "--elements=64")
     assert result.status == 0
     assert result.out.strip().splitlines()[-1].split()[::4] == ["bfloat16", "refused"]
+
+
+def test_bench_rounds_and_clamps_bfloat16_beside_a_built_in_in_even_columns(host):
+    result = host.run("bench", "--only=options", "--src=bf16", "--dst=int32", "--elements=64")
+    table = result.out.split("\n\n")[1].splitlines()
+    compared = [line for line in table if line.endswith("x")]
+    assert (result.status, len(compared), "refused" in result.out) == (0, 9, False)
+    assert {len(line) for line in compared} == {len(table[0])}
