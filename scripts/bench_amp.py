@@ -15,13 +15,13 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from bench_tools import machine
+from bench_tools import machine, time_in_turns
 from doc_tables import markdown_table, write_section
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -30,7 +30,7 @@ sys.path.append(str(EXAMPLES))
 Result = TypeVar("Result")
 
 MODES = ("PyNative", "graph")
-TIMED_STEPS = 3
+TIMED_STEPS = 10
 
 
 def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -44,8 +44,9 @@ def resident_mib(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
 
 
-def measure_step(workload: str, mode: str, mixed: bool) -> tuple[float, float]:
-    """The MiB that training steps add to a built and compiled network, and the best step's time."""
+@cache
+def prepared_step(workload: str, mode: str, mixed: bool) -> tuple[Callable[[], None], float]:
+    """A training step that this process keeps, and the resident MiB once it is compiled."""
     import mindspore as ms
     from bench_amp_networks import CLASSES, WORKLOADS
 
@@ -65,14 +66,31 @@ def measure_step(workload: str, mode: str, mixed: bool) -> tuple[float, float]:
     else:  # Loads the kernels' code.
         step(batch[0][:2], batch[1][:2]).asnumpy()
 
-    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before, seconds = resident_mib("VmRSS"), []
-    for _ in range(1 + TIMED_STEPS):
-        start = time.perf_counter()
+    def run() -> None:
         step(*batch).asnumpy()
         optimizer.parameters[-1].asnumpy()  # Waits for the update too.
-        seconds.append(time.perf_counter() - start)
-    return resident_mib("VmHWM") - before, min(seconds[1:])
+
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    return run, resident_mib("VmRSS")
+
+
+def take_step(workload: str, mode: str, mixed: bool) -> float:
+    """The MiB that this step and those before it have added to the peak."""
+    run, before = prepared_step(workload, mode, mixed)
+    run()
+    return resident_mib("VmHWM") - before
+
+
+def measure_steps(workload: str, mode: str) -> list[tuple[float, float]]:
+    """MiB and seconds in float32, then with amp. Each has its own process, and they take turns."""
+    spawn = multiprocessing.get_context("spawn")
+    with spawn.Pool(1) as plain, spawn.Pool(1) as mixed:
+        steps = {
+            "float32": partial(plain.apply, take_step, (workload, mode, False)),
+            "amp": partial(mixed.apply, take_step, (workload, mode, True)),
+        }
+        seconds = time_in_turns(steps, rounds=TIMED_STEPS, repeats=1)
+        return [(step(), seconds[name]) for name, step in steps.items()]
 
 
 def step_table() -> str:
@@ -81,7 +99,7 @@ def step_table() -> str:
     rows = []
     for workload in WORKLOADS:
         for mode in MODES:
-            plain, mixed = (in_new_process(measure_step, workload, mode, m) for m in (False, True))
+            plain, mixed = measure_steps(workload, mode)
             memory = f"{plain[0]:.0f}", f"{mixed[0]:.0f}", f"**{mixed[0] / plain[0]:.2f}**"
             seconds = f"{plain[1]:.2f}", f"{mixed[1]:.2f}", f"**{mixed[1] / plain[1]:.2f}**"
             rows.append((workload, mode, *memory, *seconds))
