@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import amp, checkpoint
-    from ._cast import CastV3, cast_v3
-    from ._fmod import fmod, fmod_
-    from ._options import supported_pairs
-    from ._scalar import scalar_cast
+    from ._core.options import supported_pairs
+    from ._core.scalar import scalar_cast
+    from ._ops.cast import CastV3, cast_v3
+    from ._ops.fmod import fmod, fmod_
 
 __version__ = "0.1.0"
 
@@ -26,17 +26,17 @@ __all__ = [
 ]
 
 # Needs __version__, and must come before the process's first Ascend operator of any kind.
-import_module(".vendor", __name__).expose()
+import_module(".ascend", __name__).expose()
 
 # Names load on first use: importing MindSpore takes seconds, and checkpoint work does not need it.
 _SUBPACKAGES = ("amp", "checkpoint")
 _HOMES = {
-    "CastV3": "_cast",
-    "cast_v3": "_cast",
-    "fmod": "_fmod",
-    "fmod_": "_fmod",
-    "scalar_cast": "_scalar",
-    "supported_pairs": "_options",
+    "CastV3": "_ops.cast",
+    "cast_v3": "_ops.cast",
+    "fmod": "_ops.fmod",
+    "fmod_": "_ops.fmod",
+    "scalar_cast": "_core.scalar",
+    "supported_pairs": "_core.options",
 }
 
 

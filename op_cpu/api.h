@@ -1,4 +1,4 @@
-// The library's C entries, as ms_cast_v3/_cpu.py and the native tests call them. They are internal
+// The library's C entries, as ms_cast_v3/_core/cpu.py and the native tests call them. They are internal
 // to the package. Types are CANN's numbers and modes are Rounding's; tensors are dense, at any
 // alignment. An entry that returns a pointer gives null on success, or else a message that stays
 // valid until the same thread's next failure.

@@ -13,12 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from doc_tables import geomean, markdown_table, write_section
 
 # The simulator is part of the checkout, not of the installed package.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmarks"))
 
-from ms_cast_v3._table import (
+from doc_tables import geomean, markdown_table, write_section
+
+from ms_cast_v3._core.table import (
     CAST_TYPES,
     DEFAULT_ROUND_MODE,
     PAIRS,

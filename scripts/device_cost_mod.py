@@ -15,12 +15,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from doc_tables import markdown_table, write_section
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmarks"))
 
-from ms_cast_v3._bits import Bits, bits_type
-from ms_cast_v3._table import TYPES
+from doc_tables import markdown_table, write_section
+
+from ms_cast_v3._core.bits import Bits, bits_type
+from ms_cast_v3._core.table import TYPES
 from simulator import Chip
 
 CHIPS = {"ascend310p": "310P", "ascend910b": "910B"}

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from ms_cast_v3 import _table as table
+from ms_cast_v3._core import table
 
 HEADER = Path(__file__).resolve().parents[1] / "op_kernel" / "op_table.h"
 

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from ms_cast_v3._table import (
+from ms_cast_v3._core.table import (
     CAST_TYPES,
     DEFAULT_ROUND_MODE,
     ROUND_MODES,

@@ -10,7 +10,7 @@ from ctypes import POINTER, c_char_p, c_int64, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ms_cast_v3._table import TYPES
+from ms_cast_v3._core.table import TYPES
 
 from . import build
 from .results import CoreCost, Cost, Tiling

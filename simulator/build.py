@@ -12,7 +12,7 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ms_cast_v3._table import OPERATORS, SIGNATURES, TYPES, file_stem
+from ms_cast_v3._core.table import OPERATORS, SIGNATURES, TYPES, file_stem
 
 SIMULATOR = Path(__file__).resolve().parent
 REPOSITORY = SIMULATOR.parent

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ms_cast_v3._table import OPERATORS, TYPES
+from ms_cast_v3._core.table import OPERATORS, TYPES
 
 from . import _bridge, build
 from .results import Cost, Tiling

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from mindspore._c_expression import MSContext, ms_ctx_param
 from mindspore.nn.cell import _pynative_executor
 
-from .._custom import device_target
+from .._mindspore.operator import device_target
 
 
 def _block() -> bool:

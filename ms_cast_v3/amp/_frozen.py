@@ -10,10 +10,10 @@ import mindspore as ms
 import numpy as np
 from mindspore import Parameter, nn
 
-from .. import _cpu
-from .._bits import Bits
-from .._table import CAST_TYPES, TYPES
-from .._tensors import TYPE_NAMES, to_tensor
+from .._core import cpu
+from .._core.bits import Bits
+from .._core.table import CAST_TYPES, TYPES
+from .._mindspore.tensors import TYPE_NAMES, to_tensor
 from ..checkpoint import read_tensors
 from ._cells import cell_paths
 from ._layers import Mixed
@@ -130,7 +130,7 @@ def _fits(dtype: str, parameter: Parameter) -> bool:
 
 def _freeze(parameter: Parameter, bits: Bits, dtype: str, target: str) -> None:
     if dtype != target:
-        bits = _cpu.cast(bits, dtype, target)
+        bits = cpu.cast(bits, dtype, target)
     parameter.requires_grad = False
     parameter.data = to_tensor(bits, target, copy=False)  # `set_data` would keep the old type.
     parameter.init_mode = None

@@ -10,9 +10,9 @@ import mindspore as ms
 from mindspore import mint, nn
 from mindspore._c_expression import MSContext
 
-from .._custom import device_target
-from .._options import resolve_dtype
-from .._tensors import MS_TYPES, TYPE_NAMES
+from .._core.options import resolve_dtype
+from .._mindspore.operator import device_target
+from .._mindspore.tensors import MS_TYPES, TYPE_NAMES
 from . import _layers, _storage
 from ._cells import cell_paths, prepare_between_layers
 

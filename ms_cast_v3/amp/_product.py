@@ -12,8 +12,8 @@ import numpy as np
 from mindspore import Tensor, mint, nn, ops
 from mindspore.ops.operations._grad_ops import BiasAddGrad, Conv2DBackpropFilter
 
-from .._cast import cast_v3, in_type
-from .._custom import Shape
+from .._mindspore.operator import Shape
+from .._ops.cast import cast_v3, in_type
 
 #: A frozen table is widened in blocks of rows of at most this many elements, never whole.
 BLOCK_ELEMENTS = 1 << 21

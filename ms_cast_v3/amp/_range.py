@@ -13,8 +13,8 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn
 
-from .._cast import in_type
-from .._losses import cast_counting
+from .._core.losses import cast_counting
+from .._ops.cast import in_type
 from ._cells import cell_paths
 
 _FLOATS = (ms.float16, ms.bfloat16, ms.float32)

@@ -19,7 +19,7 @@ import mindspore as ms
 from mindspore import Tensor, nn, ops
 from mindspore.nn.cell import _pynative_executor
 
-from .._cast import cast_v3, in_type
+from .._ops.cast import cast_v3, in_type
 from ._blocking import blocking
 from ._classes import Internal, RefusesToFloat, change_class, combine
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from .._table import TYPES
+from .._core.table import TYPES
 from ._errors import CheckpointError, fault, truncated
 from ._weights import Extent, Layout, Reader, StoredTensor, Transfer, WeightFile, reading
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from .._losses import Losses
-from .._options import resolve_dtype, resolve_round_mode, resolve_saturate
-from .._table import CAST_TYPES, TYPES
+from .._core.losses import Losses
+from .._core.options import resolve_dtype, resolve_round_mode, resolve_saturate
+from .._core.table import CAST_TYPES, TYPES
 from ._destination import Destination, flush_folder
 from ._errors import CheckpointError, fault, printable
 from ._formats import open_weights

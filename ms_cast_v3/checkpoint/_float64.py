@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import _cpu
-from .._bits import Bits
-from .._formats import max_exponent
-from .._losses import Losses
+from .._core import cpu
+from .._core.bits import Bits
+from .._core.formats import max_exponent
+from .._core.losses import Losses
 
 _INFINITY = np.uint32(0x7F800000)
 _SIGN = np.uint32(0x80000000)
@@ -37,14 +37,14 @@ def narrow_float64(
 
 
 def _values(bits: Bits, dtype: str) -> Bits:
-    return _cpu.cast(bits, dtype, "float32").view(np.float32).astype(np.float64)
+    return cpu.cast(bits, dtype, "float32").view(np.float32).astype(np.float64)
 
 
 def _narrow(values: Bits, dst: str, round_mode: str | None, saturate: bool) -> Bits:
     # Rounding to odd remembers whether anything was dropped, so rounding that result again, to a
     # narrower type, equals rounding once.
     single = _to_float32(values, round_mode if dst == "float32" else "odd")
-    return _cpu.cast(single, "float32", dst, round_mode=round_mode, saturate=saturate)
+    return cpu.cast(single, "float32", dst, round_mode=round_mode, saturate=saturate)
 
 
 def _to_float32(values: Bits, round_mode: str | None) -> Bits:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-from .._table import TYPES
+from .._core.table import TYPES
 from ._errors import fault
 from ._formats import LFS_POINTER, is_lfs_pointer
 from ._weights import reading

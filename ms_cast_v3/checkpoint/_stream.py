@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._bits import Bits, bits_type
-from .._losses import Losses, cast_counting
-from .._table import TYPES
+from .._core.bits import Bits, bits_type
+from .._core.losses import Losses, cast_counting
+from .._core.table import TYPES
 from ._float64 import narrow_float64
 from ._weights import Reader, Transfer
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Union
 
-from .._options import resolve_dtype
-from .._table import COMBINATIONS, MOD_TYPES, TYPES, accepted_round_modes
+from .._core.options import resolve_dtype
+from .._core.table import COMBINATIONS, MOD_TYPES, TYPES, accepted_round_modes
 from ._common import add_json_argument, checked, positive_integer
 
 GROUPS = ("cast", "options", "fmod")

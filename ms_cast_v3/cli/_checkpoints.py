@@ -11,9 +11,9 @@ from collections.abc import Callable
 from itertools import islice
 from typing import TextIO
 
-from .. import _cpu
-from .._options import resolve_dtype, resolve_round_mode
-from .._table import ROUND_MODES
+from .._core import cpu
+from .._core.options import resolve_dtype, resolve_round_mode
+from .._core.table import ROUND_MODES
 from ..checkpoint import CheckpointError, Report, TensorOverflowError
 from ..checkpoint._convert import TARGETS
 from ..checkpoint._report import format_bytes
@@ -86,7 +86,7 @@ def run_and_report(
 ) -> int:
     """Print the operation's report or its error, and return the exit status."""
     try:
-        _cpu.library()
+        cpu.library()
     except (RuntimeError, ValueError) as error:  # It was never built, or a setting is wrong.
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _cpu, _patterns
-from .._bits import Bits, bits_type
-from .._cast import cast_v3
-from .._fmod import fmod, fmod_
-from .._table import TYPES
-from .._tensors import to_bits, to_tensor
+from .._core import cpu, patterns
+from .._core.bits import Bits, bits_type
+from .._core.table import TYPES
+from .._mindspore.tensors import to_bits, to_tensor
+from .._ops.cast import cast_v3
+from .._ops.fmod import fmod, fmod_
 from ._cases import ROW_LENGTH, SCALAR_DIVISOR, Case, Cast, Fmod
 
 # Views that begin and end inside a 32-byte block, which a 310P cannot copy in part.
@@ -79,13 +79,13 @@ class Comparer:
 
     def _cast(self, case: Cast) -> Iterator[_Trial]:
         if case.src not in self._patterns:
-            edges = _patterns.patterns(case.src, self._seed, count=0)
+            edges = patterns.patterns(case.src, self._seed, count=0)
             spare = min(max(self._elements - edges.size, self._elements // 4), _MOST_DRAWS)
-            (x,) = self._arranged(_patterns.patterns(case.src, self._seed, count=spare))
+            (x,) = self._arranged(patterns.patterns(case.src, self._seed, count=spare))
             self._patterns = {case.src: x}
         x = self._patterns[case.src]
         with _portable():
-            expected = _cpu.cast(
+            expected = cpu.cast(
                 x, case.src, case.dst, round_mode=case.round_mode, saturate=case.saturate
             )
         tensor = to_tensor(x, case.src)
@@ -96,7 +96,7 @@ class Comparer:
 
     def _fmod(self, case: Fmod) -> Iterator[_Trial]:
         count = min(max(self._elements - _SPECIAL_PAIRS, self._elements // 2, 1), _MOST_DRAWS)
-        x, other = self._arranged(*_patterns.fmod_operands(case.dtype, self._seed, count))
+        x, other = self._arranged(*patterns.fmod_operands(case.dtype, self._seed, count))
         yield _fmod_trial(case, x, other)
         # One huge quotient or special value takes its whole tile off the kernels' short path.
         random = np.random.default_rng(self._seed)
@@ -118,7 +118,7 @@ def _fmod_trial(case: Fmod, x: Bits, other: Bits) -> _Trial:
     elif case.form == "scalar":
         other = numbers_as(np.array([SCALAR_DIVISOR]), case.dtype)
     with _portable():
-        expected = _cpu.fmod(x, other, case.dtype)
+        expected = cpu.fmod(x, other, case.dtype)
     divisor = SCALAR_DIVISOR if case.form == "scalar" else to_tensor(other, case.dtype)
     tensor = to_tensor(x, case.dtype)
     if case.form == "in-place":
@@ -131,19 +131,19 @@ def _fmod_trial(case: Fmod, x: Bits, other: Bits) -> _Trial:
 def numbers_as(numbers: Bits, dtype: str) -> Bits:
     """The patterns of NumPy numbers, converted to `dtype`."""
     if dtype == "bfloat16":
-        return _cpu.cast(numbers.astype(np.float32), "float32", dtype)
+        return cpu.cast(numbers.astype(np.float32), "float32", dtype)
     return numbers.astype(dtype).view(bits_type(dtype))
 
 
 @contextmanager
 def _portable() -> Iterator[None]:
     """On the CPU target, MindSpore then runs other code than the reference does."""
-    chosen = _cpu.variant()
-    _cpu.set_variant("portable")
+    chosen = cpu.variant()
+    cpu.set_variant("portable")
     try:
         yield
     finally:
-        _cpu.set_variant(chosen)
+        cpu.set_variant(chosen)
 
 
 def _values(bits: Bits, dtype: str) -> Bits:

@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .. import _cpu, vendor
+from .. import ascend
+from .._core import cpu
 from . import _cases
 from ._common import first_line, report
 
@@ -34,18 +35,18 @@ def current(target: str | None = None) -> Device:
     import mindspore as ms
     from mindspore._c_expression import MSContext
 
-    from .._custom import device_target
+    from .._mindspore.operator import device_target
 
     if target and target != device_target():
         try:
             ms.set_device(target)
         except (RuntimeError, ValueError) as error:
-            raise vendor.VendorError(
+            raise ascend.VendorError(
                 f"MindSpore cannot use the {target} target: {first_line(error)}",
                 "source CANN's set_env.sh; if that does not help, run: ms-cast-v3 doctor",
             ) from None
     if device_target() != "Ascend":
-        return Device(device_target(), _cpu.variant(), False, ms.__version__)
+        return Device(device_target(), cpu.variant(), False, ms.__version__)
     soc = MSContext.get_instance().get_ascend_soc_version()
     return Device("Ascend", soc, "MS_CAST_V3_SIMULATED_SOC" in os.environ, ms.__version__)
 
@@ -58,7 +59,7 @@ def run_job(job: Job, arguments: argparse.Namespace, cases: Sequence[_cases.Case
                 raise ValueError("No operator matches --only, --src and --dst together.")
             device = current(arguments.device)
             if device.target == "Ascend":
-                vendor.activate(device.name)
+                ascend.activate(device.name)
         except (ImportError, RuntimeError, ValueError) as error:
             print(f"error: {error}", file=sys.stderr)
             content.update(ok=False, error=str(error))

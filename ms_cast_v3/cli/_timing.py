@@ -10,12 +10,12 @@ import numpy as np
 from mindspore import mint, ops
 from mindspore.ops.primitive import _pynative_executor
 
-from .._cast import cast_v3
-from .._custom import device_target
-from .._fmod import fmod, fmod_
-from .._formats import max_exponent
-from .._table import TYPES
-from .._tensors import MS_TYPES, to_tensor
+from .._core.formats import max_exponent
+from .._core.table import TYPES
+from .._mindspore.operator import device_target
+from .._mindspore.tensors import MS_TYPES, to_tensor
+from .._ops.cast import cast_v3
+from .._ops.fmod import fmod, fmod_
 from ._cases import ROW_LENGTH, SCALAR_DIVISOR, Case, Cast, Fmod
 from ._comparison import numbers_as
 

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from ..vendor import VendorError
+from ..ascend import VendorError
 from . import _device
 from ._common import first_line
 
@@ -29,8 +29,8 @@ def _say(**facts: object) -> None:
 
 
 def _cast() -> None:
-    from .._cast import cast_v3
-    from .._tensors import to_tensor
+    from .._mindspore.tensors import to_tensor
+    from .._ops.cast import cast_v3
 
     x = to_tensor(np.array([0x3FC0, 0xC020, 0x4780], np.uint16), "bfloat16")
     values = cast_v3(x, "float32").asnumpy().tolist()

@@ -18,9 +18,9 @@ from importlib import metadata
 from typing import Any, Literal
 
 from .. import __version__
-from .._paths import PACKAGE_DIR
-from ..vendor import activation, chips, locations, prerequisites, state, toolkit
-from ..vendor.errors import VendorError
+from .._core.paths import PACKAGE_DIR
+from ..ascend import activation, chips, locations, prerequisites, state, toolkit
+from ..ascend.errors import VendorError
 from ._common import add_json_argument, report
 
 Status = Literal["ok", "info", "warning", "error"]
@@ -87,9 +87,9 @@ def _distribution(
 
 def _cpu_kernel() -> Finding:
     try:
-        from .. import _cpu
+        from .._core import cpu
 
-        return Finding("CPU kernel", "ok", f"{_cpu.variant()}, up to {_cpu.threads()} threads")
+        return Finding("CPU kernel", "ok", f"{cpu.variant()}, up to {cpu.threads()} threads")
     except ValueError as error:
         return Finding("CPU kernel", "error", str(error), "correct or unset that variable")
     except (ImportError, RuntimeError) as error:
@@ -151,7 +151,7 @@ def _toolkit(cann: toolkit.Toolkit, wrong_target: bool) -> Finding:
 
 
 def _package(soc: str | None, cann: toolkit.Toolkit | None) -> Iterator[Finding]:
-    from .._entries import ENTRIES
+    from .._core.entries import ENTRIES
 
     topic, folder = "Vendor package", locations.find()
     if folder is None:

@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import __version__
-from ..vendor import (
+from ..ascend import (
     activation,
     archive,
     build,
@@ -27,7 +27,7 @@ from ..vendor import (
     store,
     toolkit,
 )
-from ..vendor.errors import VendorError
+from ..ascend.errors import VendorError
 from ._common import positive_integer
 
 # Each kernel compiler is a Python process of several hundred megabytes.

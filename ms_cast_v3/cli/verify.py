@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ..vendor import VendorError
+from ..ascend import VendorError
 from . import _cases, _device
 from ._common import first_line
 

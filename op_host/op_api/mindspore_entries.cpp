@@ -1,6 +1,6 @@
 // What MindSpore's ops.Custom calls. PyNative passes nothing but tensors, so each set of options
 // has an entry of its own, aclnnCastV3_<default|mode>[_saturate](x, y), which takes dstType from y.
-// ms_cast_v3/_entries.py writes their headers.
+// ms_cast_v3/_core/entries.py writes their headers.
 #include <cstdint>
 #include <vector>
 

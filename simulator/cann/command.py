@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ms_cast_v3.vendor import activation
+from ms_cast_v3.ascend import activation
 
 from ..build import SOCS, BuildError
 from .package import package

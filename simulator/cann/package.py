@@ -6,9 +6,9 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ms_cast_v3 import _entries
-from ms_cast_v3._table import OPERATORS
-from ms_cast_v3.vendor import manifest, sources
+from ms_cast_v3._core import entries
+from ms_cast_v3._core.table import OPERATORS
+from ms_cast_v3.ascend import manifest, sources
 
 from ..build import HOST_INCLUDE, STRICT, cached_library, kernel_library
 from .folders import cached_folder, place
@@ -24,7 +24,7 @@ def package(soc: str, cann_fmod_names: bool = False) -> Path:
         project = Path(scratch)
         fingerprint = sources.stage(project)
         op_api = project / "op_host" / "op_api"
-        _entries.write_headers(op_api)
+        entries.write_headers(op_api)
         api_folders = [op_api, op_api / "cann_names"] if cann_fmod_names else [op_api]
         files = {
             Path(manifest.API_LIBRARY): _api_library(api_folders),

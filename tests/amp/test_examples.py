@@ -7,7 +7,7 @@ import mindspore as ms
 import numpy as np
 import pytest
 
-from ms_cast_v3._tensors import to_tensor
+from ms_cast_v3._mindspore.tensors import to_tensor
 from simulator.build import REPOSITORY
 from tests.amp.networks import bfloat16_bits, normal
 

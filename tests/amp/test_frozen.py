@@ -8,7 +8,7 @@ from mindspore import mint, nn
 from mindspore.nn.utils import no_init_parameters
 
 from ms_cast_v3 import amp
-from ms_cast_v3._tensors import to_bits, to_tensor
+from ms_cast_v3._mindspore.tensors import to_bits, to_tensor
 from ms_cast_v3.amp import _product
 from ms_cast_v3.checkpoint import CheckpointError
 from tests.amp.networks import (

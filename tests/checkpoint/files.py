@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import safetensors
 
-from ms_cast_v3._bits import bits_type
+from ms_cast_v3._core.bits import bits_type
 from tests.support import reference
 
 CODES = {"float16": "F16", "bfloat16": "BF16", "float32": "F32", "float64": "F64"}

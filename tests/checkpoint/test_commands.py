@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 
-from ms_cast_v3 import _cpu
+from ms_cast_v3._core import cpu
 from ms_cast_v3.cli import main
 from ms_cast_v3.cli._checkpoints import ProgressLine
 from tests.checkpoint.files import bits_in, entry, floats, framed, load, save
@@ -122,8 +122,8 @@ def test_a_wrong_option_lists_the_right_ones(run, lossy, capsys):
 
 
 def test_a_missing_kernel_library_is_explained(run, lossy, out, monkeypatch):
-    monkeypatch.setattr(_cpu, "CPU_LIBRARY", out)
-    monkeypatch.setattr(_cpu, "library", _cpu.library.__wrapped__)
+    monkeypatch.setattr(cpu, "CPU_LIBRARY", out)
+    monkeypatch.setattr(cpu, "library", cpu.library.__wrapped__)
     status, _, errors = run("inspect", lossy)
     assert status == 1
     assert errors.startswith("error: cannot load the CPU kernels")

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from mindspore.train import serialization
 from mindspore.train.checkpoint_pb2 import Checkpoint
 
-from ms_cast_v3._tensors import to_tensor
+from ms_cast_v3._mindspore.tensors import to_tensor
 from ms_cast_v3.checkpoint import CheckpointError, _ckpt, convert, inspect, read_tensors
 from tests.checkpoint.files import SHARDS, floats
 from tests.checkpoint.fuzzing import damaged

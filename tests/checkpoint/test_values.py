@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 
-from ms_cast_v3 import _cpu
-from ms_cast_v3._losses import cast_counting
-from ms_cast_v3._table import ROUND_MODES, TYPES
+from ms_cast_v3._core import cpu
+from ms_cast_v3._core.losses import cast_counting
+from ms_cast_v3._core.table import ROUND_MODES, TYPES
 from ms_cast_v3.checkpoint import (
     CheckpointError,
     TensorOverflowError,
@@ -100,7 +100,7 @@ def test_bits_and_counts_in_every_mode(src, dst, tmp_path, out, monkeypatch):
         assert losses_of(tensor) == expected_losses(bits, src, clamped, dst, mode), mode
 
 
-@pytest.mark.parametrize("variant", _cpu.variants())
+@pytest.mark.parametrize("variant", cpu.variants())
 @pytest.mark.parametrize(
     ("value", "losses"),
     [
@@ -114,15 +114,15 @@ def test_bits_and_counts_in_every_mode(src, dst, tmp_path, out, monkeypatch):
 )
 def test_one_value_is_found_anywhere_among_exact_ones(variant, value, losses):
     one, odd_one = floats([1, value])[1]
-    previous = _cpu.variant()
-    _cpu.set_variant(variant)
+    previous = cpu.variant()
+    cpu.set_variant(variant)
     try:
         for position in (0, 7, 31, 511, 512, 4095, 4096, 4991, 4992, 5002):
             bits = np.full(5003, one)
             bits[position] = odd_one
             assert cast_counting(bits, "bfloat16", "float16")[1] == losses, position
     finally:
-        _cpu.set_variant(previous)
+        cpu.set_variant(previous)
 
 
 def test_all_but_the_floats_is_kept(tmp_path, out):

@@ -7,9 +7,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from ms_cast_v3 import _cpu
-from ms_cast_v3._table import COMBINATIONS, MOD_TYPES, PAIRS, TYPES
-from ms_cast_v3._tensors import to_bits, to_tensor
+from ms_cast_v3._core import cpu
+from ms_cast_v3._core.table import COMBINATIONS, MOD_TYPES, PAIRS, TYPES
+from ms_cast_v3._mindspore.tensors import to_bits, to_tensor
 from ms_cast_v3.cli import _comparison, _timing
 from tests.support.inputs import option_sets
 
@@ -31,7 +31,7 @@ def test_verify_covers_every_pair_option_and_fmod_type(host, monkeypatch):
     monkeypatch.setattr(_comparison, "cast_v3", cast)
     status, content = report(host, "verify --elements 300")
     assert (status, content["ok"], content["failures"]) == (0, True, [])
-    assert content["device"]["name"] == _cpu.variant()
+    assert content["device"]["name"] == cpu.variant()
     assert content["checked"]["fmod"] == 4 * len(MOD_TYPES)
     assert calls == {
         (src, dst, mode, saturate)
@@ -86,16 +86,16 @@ def test_verify_takes_any_nan_for_a_nan_but_nothing_else(host, monkeypatch):
 
 
 def test_verify_runs_the_chosen_variant_against_the_portable_one(host, monkeypatch):
-    chosen, used = _cpu.variant(), {}
+    chosen, used = cpu.variant(), {}
 
     def noting(name, function):
         def call(*arguments, **options):
-            used[name] = _cpu.variant()
+            used[name] = cpu.variant()
             return function(*arguments, **options)
 
         return call
 
-    monkeypatch.setattr(_cpu, "cast", noting("reference", _cpu.cast))
+    monkeypatch.setattr(cpu, "cast", noting("reference", cpu.cast))
     monkeypatch.setattr(_comparison, "cast_v3", noting("mindspore", real_cast))
     assert report(host, "verify --only cast --src int8 --dst fp16 --elements 1")[0] == 0
     assert used == {"reference": "portable", "mindspore": chosen}

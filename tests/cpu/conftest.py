@@ -1,6 +1,6 @@
 import pytest
 
-from ms_cast_v3 import _cpu
+from ms_cast_v3._core import cpu
 
 
 @pytest.fixture
@@ -8,19 +8,19 @@ def each_variant():
     """`for _ in each_variant():` repeats its body on every variant that this processor runs."""
 
     def variants():
-        for name in _cpu.variants():
-            _cpu.set_variant(name)
+        for name in cpu.variants():
+            cpu.set_variant(name)
             print(f"variant {name}")
             yield name
 
-    before = _cpu.variant()
+    before = cpu.variant()
     yield variants
-    _cpu.set_variant(before)
+    cpu.set_variant(before)
 
 
 @pytest.fixture
 def three_threads():
     """An odd split, whatever the machine's size."""
-    _cpu.set_threads(3)
+    cpu.set_threads(3)
     yield
-    _cpu.set_threads(0)
+    cpu.set_threads(0)

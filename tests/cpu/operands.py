@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ms_cast_v3._table import TYPES
+from ms_cast_v3._core.table import TYPES
 from tests.support import inputs, reference
 
 FLOAT64_PAIRS = [

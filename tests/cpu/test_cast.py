@@ -6,8 +6,8 @@ import mmap
 import numpy as np
 import pytest
 
-from ms_cast_v3 import _cpu
-from ms_cast_v3._table import COMBINATIONS, TYPES
+from ms_cast_v3._core import cpu
+from ms_cast_v3._core.table import COMBINATIONS, TYPES
 from tests.cpu import operands
 from tests.support import cases, inputs, reference
 from tests.support.reference import assert_same_bits
@@ -22,7 +22,7 @@ def cast_between_guards(x, src, dst, offset):
     size = x.size * TYPES[dst].bytes
     memory = np.full(size + 256, GUARD, np.uint8)
     start = 64 + -memory.ctypes.data % 64 + offset
-    got = _cpu.cast(x, src, dst, out=memory[start : start + size].view(reference.bits_type(dst)))
+    got = cpu.cast(x, src, dst, out=memory[start : start + size].view(reference.bits_type(dst)))
     assert (memory[:start] == GUARD).all()
     assert (memory[start + size :] == GUARD).all()
     return got
@@ -40,14 +40,14 @@ def test_every_option(src, dst, each_variant):
     for mode, saturate in inputs.option_sets(src, dst):
         expected = operands.cast_expected(src, dst, mode, saturate)
         for _ in each_variant():
-            got = _cpu.cast(x, src, dst, round_mode=mode, saturate=saturate)
+            got = cpu.cast(x, src, dst, round_mode=mode, saturate=saturate)
             assert_same_bits(got, expected, dst, x)
 
 
 @pytest.mark.parametrize("case", cases.CAST_CASES, ids=lambda case: case.name)
 def test_known_faults_of_other_implementations(case, each_variant):
     for _ in each_variant():
-        assert_same_bits(_cpu.cast(case.x, case.src, case.dst), case.expected, case.dst, case.x)
+        assert_same_bits(cpu.cast(case.x, case.src, case.dst), case.expected, case.dst, case.x)
 
 
 @pytest.mark.parametrize(("src", "dst"), COMBINATIONS)
@@ -91,7 +91,7 @@ def test_outputs_large_enough_to_bypass_the_cache(src, dst, offset):
 @pytest.mark.parametrize(("src", "dst"), [("bfloat16", "float16"), ("int32", "float32")])
 def test_in_place(src, dst):
     x, expected = sample(src, dst, 500_003)
-    assert_same_bits(_cpu.cast(x[1:], src, dst, out=x[1:]), expected[1:], dst)
+    assert_same_bits(cpu.cast(x[1:], src, dst, out=x[1:]), expected[1:], dst)
 
 
 @pytest.mark.parametrize(("src", "dst"), operands.FLOAT64_PAIRS)
@@ -103,11 +103,11 @@ def test_float64_promotions_round_once(src, dst, each_variant):
         with np.errstate(invalid="ignore"):
             ties = ((low + high) / 2).view(np.uint64)
         x = np.concatenate([x, ties - 1, ties, ties + 1])
-    got, entry = np.empty(x.size, reference.bits_type(dst)), _cpu.library().ms_cast_v3_cast_float64
+    got, entry = np.empty(x.size, reference.bits_type(dst)), cpu.library().ms_cast_v3_cast_float64
     entry.restype = ctypes.c_char_p
     for _ in each_variant():
         arguments = x.ctypes, got.ctypes, ctypes.c_int64(x.size), TYPES[src].cann, TYPES[dst].cann
-        _cpu.check(entry(*arguments))
+        cpu.check(entry(*arguments))
         assert_same_bits(got, reference.cast(x, src, dst), dst, x)
 
 
@@ -116,8 +116,8 @@ def test_more_than_2_to_the_32_elements():
     count, marks = 2**32 + 77, [0, 2**31 - 1, 2**31, 2**32 - 1, 2**32, 2**32 + 76]
     x = np.frombuffer(mmap.mmap(-1, count, mmap.MAP_PRIVATE), np.uint8)
     x[marks] = 200
-    _cpu.cast(x, "uint8", "int8", saturate=True, out=x)
+    cpu.cast(x, "uint8", "int8", saturate=True, out=x)
     assert x[marks].tolist() == [127] * len(marks)
-    _cpu.fmod(x, np.array(100, np.uint8), "uint8", out=x)
+    cpu.fmod(x, np.array(100, np.uint8), "uint8", out=x)
     assert x[marks].tolist() == [27] * len(marks)
     assert np.count_nonzero(x) == len(marks)

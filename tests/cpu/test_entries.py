@@ -6,9 +6,9 @@ import subprocess
 import numpy as np
 import pytest
 
-from ms_cast_v3 import _cpu
-from ms_cast_v3._paths import CPU_LIBRARY
-from ms_cast_v3._table import ROUND_MODES
+from ms_cast_v3._core import cpu
+from ms_cast_v3._core.paths import CPU_LIBRARY
+from ms_cast_v3._core.table import ROUND_MODES
 from tests.support import inputs, reference
 
 WORDS = np.arange(6, dtype=np.uint32)
@@ -19,7 +19,7 @@ def call_entry(name, *tensors):
     arrays, dtypes = zip(*tensors)
     shapes = [np.array(array.shape, np.int64) for array in arrays]
     pointers = ctypes.c_void_p * len(tensors)
-    return getattr(_cpu.library(), name)(
+    return getattr(cpu.library(), name)(
         len(tensors),
         pointers(*(array.ctypes.data for array in arrays)),
         (ctypes.c_int * len(tensors))(*(array.ndim for array in arrays)),
@@ -39,7 +39,7 @@ def test_each_option_has_its_entry(mode, saturate):
         y = np.empty(x.shape, reference.bits_type(dst))
         assert call_entry(name, (x, "float32"), (y, dst)) == 0
         reference.assert_same_bits(y, reference.cast(x, "float32", dst, mode, saturate), dst, x)
-    assert hasattr(_cpu.library(), f"{name}InferShape")
+    assert hasattr(cpu.library(), f"{name}InferShape")
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_the_library_needs_neither_python_nor_mindspore_and_stays_loaded():
 )
 def test_cast_refuses(arguments, error, message):
     with pytest.raises(error, match=message):
-        _cpu.cast(**{"x": WORDS, "src": "float32", "dst": "int16", **arguments})
+        cpu.cast(**{"x": WORDS, "src": "float32", "dst": "int16", **arguments})
 
 
 @pytest.mark.parametrize(
@@ -101,4 +101,4 @@ def test_cast_refuses(arguments, error, message):
 )
 def test_fmod_refuses(x, other, out, message):
     with pytest.raises(ValueError, match=message):
-        _cpu.fmod(x, other, "int32", out=out)
+        cpu.fmod(x, other, "int32", out=out)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ms_cast_v3 import _cpu
-from ms_cast_v3._table import MOD_TYPES, TYPES
+from ms_cast_v3._core import cpu
+from ms_cast_v3._core.table import MOD_TYPES, TYPES
 from tests.cpu import operands
 from tests.support import cases, inputs, reference
 from tests.support.reference import assert_same_bits
@@ -18,7 +18,7 @@ ONE_TYPE_OF_EACH_SIZE = ["uint8", "float16", "int32", "float64"]
 def test_specials_near_multiples_and_random_bits(dtype, each_variant):
     x, other, expected = operands.fmod_case(dtype)
     for _ in each_variant():
-        assert_same_bits(_cpu.fmod(x, other, dtype), expected, dtype, x, other)
+        assert_same_bits(cpu.fmod(x, other, dtype), expected, dtype, x, other)
 
 
 @pytest.mark.parametrize("dtype", [name for name in MOD_TYPES if TYPES[name].is_float])
@@ -27,7 +27,7 @@ def test_floats_match_the_c_library(dtype, each_variant):
     with np.errstate(invalid="ignore"):
         wide = np.fmod(*(inputs.values_of(each, dtype).astype(np.float64) for each in (x, other)))
     for _ in each_variant():
-        assert_same_bits(_cpu.fmod(x, other, dtype), inputs.bits_of(wide, dtype), dtype, x, other)
+        assert_same_bits(cpu.fmod(x, other, dtype), inputs.bits_of(wide, dtype), dtype, x, other)
 
 
 @pytest.mark.parametrize("dtype", MOD_TYPES)
@@ -35,7 +35,7 @@ def test_special_pairs_alone_in_a_vector(dtype, each_variant):
     """A neighbour that needs the long way would hide a shortcut taken wrongly."""
     x, other, expected = (each[::29].repeat(32) for each in operands.fmod_case(dtype))
     for _ in each_variant():
-        assert_same_bits(_cpu.fmod(x, other, dtype), expected, dtype, x, other)
+        assert_same_bits(cpu.fmod(x, other, dtype), expected, dtype, x, other)
 
 
 def test_int64_around_the_limits_of_its_shortcuts(each_variant):
@@ -57,13 +57,13 @@ def test_int64_around_the_limits_of_its_shortcuts(each_variant):
     ]
     x, other, expected = np.array(rows, np.int64).repeat(4, axis=0).T.copy().view(np.uint64)
     for _ in each_variant():
-        assert_same_bits(_cpu.fmod(x, other, "int64"), expected, "int64", x, other)
+        assert_same_bits(cpu.fmod(x, other, "int64"), expected, "int64", x, other)
 
 
 @pytest.mark.parametrize("case", cases.FMOD_CASES, ids=lambda case: case.name)
 def test_known_faults_of_other_implementations(case, each_variant):
     for _ in each_variant():
-        got = _cpu.fmod(case.x, case.other, case.dtype)
+        got = cpu.fmod(case.x, case.other, case.dtype)
         assert_same_bits(got, case.expected, case.dtype, case.x, case.other)
 
 
@@ -73,7 +73,7 @@ def test_every_length_around_the_vector_width(dtype, each_variant):
     for _ in each_variant():
         for count in range(130):
             out = x.copy()
-            _cpu.fmod(x[:count], other[:count], dtype, out=out[:count])
+            cpu.fmod(x[:count], other[:count], dtype, out=out[:count])
             assert_same_bits(out, np.concatenate([expected[:count], x[count:]]), dtype)
 
 
@@ -81,7 +81,7 @@ def test_every_length_around_the_vector_width(dtype, each_variant):
 @pytest.mark.parametrize(("shape", "other_shape"), operands.BROADCASTS, ids=str)
 def test_broadcasts(dtype, shape, other_shape):
     x, other, expected = operands.broadcast_case(dtype, shape, other_shape)
-    assert_same_bits(_cpu.fmod(x, other, dtype), expected, dtype, x, other)
+    assert_same_bits(cpu.fmod(x, other, dtype), expected, dtype, x, other)
 
 
 @st.composite
@@ -98,14 +98,14 @@ def shape_pairs(draw):
 @given(st.sampled_from(ONE_TYPE_OF_EACH_SIZE), shape_pairs())
 def test_any_broadcast(dtype, shapes):
     x, other, expected = operands.broadcast_case(dtype, *shapes)
-    assert_same_bits(_cpu.fmod(x, other, dtype), expected, dtype, x, other)
+    assert_same_bits(cpu.fmod(x, other, dtype), expected, dtype, x, other)
 
 
 @pytest.mark.usefixtures("three_threads")
 @pytest.mark.parametrize("other_shape", [(), (3,), (7, 1), (5003, 1, 3), (5003, 7, 3)], ids=str)
 def test_threads_in_place(other_shape):
     x, other, expected = operands.broadcast_case("int64", (5003, 7, 3), other_shape)
-    assert_same_bits(_cpu.fmod(x, other, "int64", out=x), expected, "int64")
+    assert_same_bits(cpu.fmod(x, other, "int64", out=x), expected, "int64")
 
 
 @pytest.mark.parametrize("dtype", MOD_TYPES)
@@ -114,11 +114,11 @@ def test_in_place_on_the_long_way_too(dtype, each_variant):
     by_itself = reference.fmod(x, x, dtype)
     for _ in each_variant():
         first, second = x.copy(), x.copy()
-        assert_same_bits(_cpu.fmod(first, other, dtype, out=first), expected, dtype, x, other)
-        assert_same_bits(_cpu.fmod(second, second, dtype, out=second), by_itself, dtype, x)
+        assert_same_bits(cpu.fmod(first, other, dtype, out=first), expected, dtype, x, other)
+        assert_same_bits(cpu.fmod(second, second, dtype, out=second), by_itself, dtype, x)
 
 
 @pytest.mark.parametrize(("shape", "other_shape"), [((0,), ()), ((3, 0), (3, 1)), ((0, 3), (3,))])
 def test_empty(shape, other_shape):
-    got = _cpu.fmod(np.empty(shape, np.uint32), np.ones(other_shape, np.uint32), "float32")
+    got = cpu.fmod(np.empty(shape, np.uint32), np.ones(other_shape, np.uint32), "float32")
     assert got.shape == shape

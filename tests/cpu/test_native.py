@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ms_cast_v3 import _cpu
-from ms_cast_v3._table import COMBINATIONS, DEFAULT_ROUND_MODE, MOD_TYPES, ROUND_MODES, TYPES
+from ms_cast_v3._core import cpu
+from ms_cast_v3._core.table import COMBINATIONS, DEFAULT_ROUND_MODE, MOD_TYPES, ROUND_MODES, TYPES
 from tests.cpu import operands, toolchains
 from tests.support import inputs, reference
 
@@ -83,11 +83,11 @@ def replay(toolchain, recordings, kind, variants):
     "toolchain", [toolchains.HOST, toolchains.ASAN_UBSAN], ids=lambda each: each.name
 )
 def test_this_architecture(recordings, toolchain, kind):
-    replay(toolchain, recordings, kind, _cpu.variants())
+    replay(toolchain, recordings, kind, cpu.variants())
 
 
 def test_no_data_race(recordings):
-    replay(toolchains.TSAN, recordings, "threads", _cpu.variants())
+    replay(toolchains.TSAN, recordings, "threads", cpu.variants())
 
 
 @pytest.mark.parametrize("kind", ["values", "threads"])
@@ -96,12 +96,12 @@ def test_the_other_architecture(recordings, kind):
 
 
 def test_built_with_clang(recordings):
-    replay(toolchains.CLANG, recordings, "values", _cpu.variants())
+    replay(toolchains.CLANG, recordings, "values", cpu.variants())
 
 
 def test_vector_objects_share_no_function_with_the_rest():
     """The linker keeps one copy of an inline function, and might pick one that needs AVX2."""
-    variant = _cpu.variants()[0]
+    variant = cpu.variants()[0]
     folder = Path(toolchains.HOST.command("replay")[0]).parent
     objects = sorted(folder.glob(f"objects/*.{variant}.o"))
     symbols = subprocess.check_output(["nm", "--demangle", "--defined-only", *objects], text=True)
@@ -115,4 +115,4 @@ def test_replay_notices_one_wrong_bit(tmp_path):
     expected[40_000] ^= 1
     (tmp_path / "wrong").write_bytes(record("int16", "float32", x, expected))
     with pytest.raises(AssertionError, match="element 40000 of 65536"):
-        replay(toolchains.HOST, {"values": (tmp_path / "wrong", 1)}, "values", _cpu.variants())
+        replay(toolchains.HOST, {"values": (tmp_path / "wrong", 1)}, "values", cpu.variants())

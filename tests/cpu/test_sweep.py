@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from ms_cast_v3._table import CAST_TYPES
+from ms_cast_v3._core.table import CAST_TYPES
 from tests.cpu import toolchains
 from tests.support import inputs, reference
 

@@ -11,14 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from ms_cast_v3 import _cpu
+from ms_cast_v3._core import cpu
 from tests.cpu.toolchains import ROOT
 
 PRELUDE = """
 import os, threading
 from pathlib import Path
 import numpy as np
-from ms_cast_v3 import _cpu
+from ms_cast_v3._core import cpu
 
 def workers():
     tasks = Path("/proc/self/task").iterdir()
@@ -26,7 +26,7 @@ def workers():
 
 def cast(count=1 << 21):
     x = np.arange(count, dtype=np.int32)
-    assert (_cpu.cast(x, "int32", "float32").view(np.float32) == x).all()
+    assert (cpu.cast(x, "int32", "float32").view(np.float32) == x).all()
 """
 
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
@@ -57,7 +57,7 @@ def test_workers_start_only_when_needed_and_are_reused():
 
 
 def test_one_thread_means_no_workers():
-    assert run("cast(); print(_cpu.threads(), workers())", NUM_THREADS="1") == "1 []"
+    assert run("cast(); print(cpu.threads(), workers())", NUM_THREADS="1") == "1 []"
 
 
 @needs_two_cpus
@@ -71,9 +71,9 @@ def test_the_default_follows_affinity_as_it_changes():
         for cpus in ({first}, {first, second}):
             move_to(cpus)
             cast()
-            print(_cpu.threads(), len(workers()))
+            print(cpu.threads(), len(workers()))
         move_to({second})
-        _cpu.set_threads(2)
+        cpu.set_threads(2)
         cast()
         print([os.sched_getaffinity(worker) for worker in workers()] == [{second}])
     """
@@ -99,7 +99,7 @@ def test_a_child_forked_in_mid_call_gets_its_own_workers():
         stop, x = threading.Event(), np.zeros(1 << 22, np.int32)
         def keep_busy():
             while not stop.is_set():
-                _cpu.cast(x, "int32", "float32", out=x)
+                cpu.cast(x, "int32", "float32", out=x)
         cast()
         busy = threading.Thread(target=keep_busy)
         busy.start()
@@ -118,22 +118,22 @@ def test_a_child_forked_in_mid_call_gets_its_own_workers():
 def test_callers_on_several_threads_get_their_own_results():
     def correct(start):
         x = np.arange(start, start + 400_000, dtype=np.int32)
-        return (_cpu.cast(x, "int32", "float32").view(np.float32) == x).all()
+        return (cpu.cast(x, "int32", "float32").view(np.float32) == x).all()
 
     with ThreadPoolExecutor(4) as callers:
         assert all(callers.map(correct, range(100)))
 
 
 def test_the_best_variant_is_the_default_and_another_can_be_forced():
-    assert run("print(_cpu.variant())") == _cpu.variants()[0]
-    assert run("cast(); print(_cpu.variant())", CPU_VARIANT="portable") == "portable"
+    assert run("print(cpu.variant())") == cpu.variants()[0]
+    assert run("cast(); print(cpu.variant())", CPU_VARIANT="portable") == "portable"
 
 
 @pytest.mark.skipif(
     platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64"
 )
 def test_a_processor_without_avx2_falls_back():
-    script = "cast(1000); print(_cpu.fmod(np.int8([7]), np.int8([4]), 'int8'), _cpu.variants())"
+    script = "cast(1000); print(cpu.fmod(np.int8([7]), np.int8([4]), 'int8'), cpu.variants())"
     assert run(script, ["qemu-x86_64", "-cpu", "Nehalem"]).endswith("[3] ('portable',)")
 
 

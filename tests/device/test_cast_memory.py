@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ms_cast_v3._table import COMBINATIONS, TYPES
+from ms_cast_v3._core.table import COMBINATIONS, TYPES
 from simulator import Chip
 from tests.support import inputs, reference
 from tests.support.device import SOCS, cast_on, cast_tiling

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ms_cast_v3._table import COMBINATIONS, ROUND_MODES, TYPES
+from ms_cast_v3._core.table import COMBINATIONS, ROUND_MODES, TYPES
 from simulator import Chip, TilingError
 from tests.support import inputs
 from tests.support.device import SOCS, USABLE_BUFFER, cast_on, cast_tiling

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ms_cast_v3._table import COMBINATIONS, OPERATORS
+from ms_cast_v3._core.table import COMBINATIONS, OPERATORS
 from simulator import Chip
 from tests.support import inputs, reference
 from tests.support.cases import CAST_CASES

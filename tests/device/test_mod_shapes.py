@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ms_cast_v3._table import MOD_TYPES, TYPES
+from ms_cast_v3._core.table import MOD_TYPES, TYPES
 from simulator import Chip
 from tests.support import inputs
 from tests.support.device import SOCS, plan_of

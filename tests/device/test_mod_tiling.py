@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ms_cast_v3._table import MOD_TYPES
+from ms_cast_v3._core.table import MOD_TYPES
 from simulator import Chip, TilingError
 from tests.support import inputs
 from tests.support.device import SOCS, USABLE_BUFFER, plan_of

@@ -9,8 +9,8 @@ import ctypes.util
 import numpy as np
 import pytest
 
-from ms_cast_v3._bits import bits_type
-from ms_cast_v3._table import MOD_TYPES, TYPES
+from ms_cast_v3._core.bits import bits_type
+from ms_cast_v3._core.table import MOD_TYPES, TYPES
 from simulator import Chip
 from tests.support import inputs, reference
 from tests.support.cases import FMOD_CASES

@@ -10,16 +10,16 @@ from pathlib import Path
 
 import pytest
 
-from ms_cast_v3 import vendor
-from ms_cast_v3.vendor import activation, chips, sources
+from ms_cast_v3 import ascend
+from ms_cast_v3.ascend import activation, chips, sources
 from tests.support.host import KERNEL, REPOSITORY, tiny_package
 
 VARIABLE = "ASCEND_CUSTOM_OPP_PATH"
 
 
 def error_of(soc="ascend310p", entry=None):
-    with pytest.raises(vendor.VendorError) as caught:
-        vendor.activate(soc, entry)
+    with pytest.raises(ascend.VendorError) as caught:
+        ascend.activate(soc, entry)
     return caught.value
 
 
@@ -48,7 +48,7 @@ def test_without_a_package_the_environment_is_left_alone(host):
 def test_search_order(host):
     def found():
         activation.withdraw()
-        folder = vendor.activate("ascend310p")
+        folder = ascend.activate("ascend310p")
         activation.withdraw()
         return folder
 
@@ -64,18 +64,18 @@ def test_search_order(host):
 
 def test_a_process_keeps_its_build_and_its_children_get_the_new_one(host):
     host.install("--from", host.package_file("old", kernel=b"old"))
-    assert vendor.activate("ascend310p") == host.default_package
+    assert ascend.activate("ascend310p") == host.default_package
     exposed = os.environ[VARIABLE]
     file = host.package_file("new", kernel=b"new")
     command = [sys.executable, "-m", "ms_cast_v3", "install", "--from", file]
     subprocess.run(command, cwd=REPOSITORY, check=True)
 
-    assert vendor.activate("ascend310p") == host.default_package
+    assert ascend.activate("ascend310p") == host.default_package
     assert os.environ[VARIABLE] == exposed
     assert Path(exposed, KERNEL).read_bytes() == b"old"
     activation.withdraw()
     os.environ[VARIABLE] = exposed
-    vendor.expose()
+    ascend.expose()
     assert Path(os.environ[VARIABLE], KERNEL).read_bytes() == b"new"
 
 
@@ -91,7 +91,7 @@ def test_another_chip_names_a_command_that_keeps_the_options(host):
 def test_an_old_package_serves_the_entries_it_has_and_is_stale_for_the_rest(host):
     tiny_package(host.default_package, entries=["aclnnOld"], version="0.0.1", sources="0" * 16)
     with pytest.warns(RuntimeWarning, match="(?s)other sources.*0.0.1.*ms-cast-v3 install"):
-        assert vendor.activate("ascend310p", "aclnnOld") == host.default_package
+        assert ascend.activate("ascend310p", "aclnnOld") == host.default_package
     error = error_of(entry="aclnnNew")
     assert "is stale: it is from release 0.0.1 and lacks aclnnNew" in error.problem
     assert error.fix == "ms-cast-v3 install --soc ascend310p"
@@ -113,7 +113,7 @@ def test_the_first_manifest_format_stays_readable_with_keys_added(host):
         "added_later": True,
     }
     (host.default_package / "ms_cast_v3.json").write_text(json.dumps(stored), encoding="utf-8-sig")
-    assert vendor.activate("ascend310p", "aclnnCastV3") == host.default_package
+    assert ascend.activate("ascend310p", "aclnnCastV3") == host.default_package
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_chip_names(soc, names):
         if soc:
             assert chips.soc_of(name) == soc
         else:
-            with pytest.raises(vendor.VendorError, match="ascend310p, ascend910b"):
+            with pytest.raises(ascend.VendorError, match="ascend310p, ascend910b"):
                 chips.soc_of(name)
 
 

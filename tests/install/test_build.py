@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from ms_cast_v3._entries import ENTRIES
-from ms_cast_v3.vendor import locations, manifest, sources, state
+from ms_cast_v3._core.entries import ENTRIES
+from ms_cast_v3.ascend import locations, manifest, sources, state
 from simulator.cann import command
 from simulator.toolkit import create
 from tests.support.host import REPOSITORY, SCRIPT, isolated, snapshot

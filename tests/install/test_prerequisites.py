@@ -8,7 +8,7 @@ import tempfile
 
 import pytest
 
-from ms_cast_v3.vendor import toolkit
+from ms_cast_v3.ascend import toolkit
 from simulator.toolkit import create
 from tests.support.host import REPOSITORY, SCRIPT, snapshot
 

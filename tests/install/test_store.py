@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ms_cast_v3.vendor import archive, locations, manifest, state, store
+from ms_cast_v3.ascend import archive, locations, manifest, state, store
 from tests.support.host import KERNEL, snapshot, tiny_package
 
 

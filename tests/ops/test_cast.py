@@ -9,9 +9,9 @@ import pytest
 
 import ms_cast_v3
 from ms_cast_v3 import CastV3, cast_v3
-from ms_cast_v3._custom import device_target
-from ms_cast_v3._table import CAST_TYPES, ROUND_MODES, TYPES
-from ms_cast_v3._tensors import to_tensor
+from ms_cast_v3._core.table import CAST_TYPES, ROUND_MODES, TYPES
+from ms_cast_v3._mindspore.operator import device_target
+from ms_cast_v3._mindspore.tensors import to_tensor
 from tests.support import inputs, reference
 from tests.support.cases import CAST_CASES
 from tests.support.modes import FunctionCell, graph_mode, pullback, run

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ms_cast_v3 import CastV3, cast_v3
-from ms_cast_v3._table import CAST_TYPES, ROUND_MODES, TYPES
-from ms_cast_v3._tensors import MS_TYPES, to_bits, to_tensor
+from ms_cast_v3._core.table import CAST_TYPES, ROUND_MODES, TYPES
+from ms_cast_v3._mindspore.tensors import MS_TYPES, to_bits, to_tensor
 from tests.support import inputs, reference
 from tests.support.modes import pullback, run
 from tests.support.tensors import assert_tensor, tensor_of, values

@@ -12,9 +12,9 @@ from hypothesis.extra.numpy import array_shapes
 
 import ms_cast_v3
 from ms_cast_v3 import fmod, fmod_
-from ms_cast_v3._promotion import promote
-from ms_cast_v3._table import MOD_TYPES, TYPES
-from ms_cast_v3._tensors import to_tensor
+from ms_cast_v3._core.promotion import promote
+from ms_cast_v3._core.table import MOD_TYPES, TYPES
+from ms_cast_v3._mindspore.tensors import to_tensor
 from tests.support import inputs, reference
 from tests.support.cases import FMOD_CASES
 from tests.support.modes import FunctionCell, graph_mode, run

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from ms_cast_v3 import fmod_
-from ms_cast_v3._custom import device_target
-from ms_cast_v3._table import MOD_TYPES
-from ms_cast_v3._tensors import to_tensor
+from ms_cast_v3._core.table import MOD_TYPES
+from ms_cast_v3._mindspore.operator import device_target
+from ms_cast_v3._mindspore.tensors import to_tensor
 from tests.support import inputs, reference
 from tests.support.modes import run
 from tests.support.tensors import assert_tensor, tensor_of, values

@@ -9,9 +9,9 @@ import pytest
 from mindspore.common import np_dtype
 
 from ms_cast_v3 import scalar_cast, supported_pairs
-from ms_cast_v3._formats import nearest
-from ms_cast_v3._options import resolve_dtype, resolve_round_mode
-from ms_cast_v3._table import CAST_TYPES, accepted_round_modes
+from ms_cast_v3._core.formats import nearest
+from ms_cast_v3._core.options import resolve_dtype, resolve_round_mode
+from ms_cast_v3._core.table import CAST_TYPES, accepted_round_modes
 from tests.support import inputs, reference
 
 

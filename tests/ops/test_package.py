@@ -12,7 +12,7 @@ import pytest
 import safetensors.numpy
 from mindspore.common import np_dtype
 
-from ms_cast_v3._paths import source_root
+from ms_cast_v3._core.paths import source_root
 from tests.support import inputs
 
 pytestmark = pytest.mark.cpu_only

@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 from ms_cast_v3 import cast_v3, fmod, fmod_
-from ms_cast_v3._paths import PACKAGE_DIR
-from ms_cast_v3._tensors import to_bits, to_tensor
+from ms_cast_v3._core.paths import PACKAGE_DIR
+from ms_cast_v3._mindspore.tensors import to_bits, to_tensor
 from tests.support import inputs, reference
 from tests.support.modes import FunctionCell, pullback, run
 from tests.support.tensors import assert_tensor, tensor_of, values

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from gfloat import formats
 
-from ms_cast_v3._table import CAST_TYPES, MOD_TYPES, TYPES
+from ms_cast_v3._core.table import CAST_TYPES, MOD_TYPES, TYPES
 from tests.support import inputs, reference
 from tests.support.cases import CAST_CASES, FMOD_CASES
 

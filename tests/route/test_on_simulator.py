@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from ms_cast_v3._entries import ENTRIES
-from ms_cast_v3.vendor import manifest
+from ms_cast_v3._core.entries import ENTRIES
+from ms_cast_v3.ascend import manifest
 from simulator.build import REPOSITORY, SOCS
 from simulator.cann.command import VIOLATION_STATUS, environment
 from simulator.cann.package import package
@@ -139,14 +139,15 @@ def test_mindspore_names_the_command_that_mends_the_package(tmp_path):
     packages = {"missing": Path("/nowhere"), "another chip": package("ascend910b"), "stale": stale}
     code = f"""
 import os, mindspore as ms
-from ms_cast_v3 import cast_v3, fmod, vendor
+from ms_cast_v3 import ascend
+from ms_cast_v3 import cast_v3, fmod
 for folder in {list(map(str, packages.values()))}:
-    vendor.activation.withdraw()
+    ascend.activation.withdraw()
     os.environ["ASCEND_CUSTOM_OPP_PATH"] = folder
     for operation, argument in [(cast_v3, "int8"), (fmod, 2)]:
         try:
             print("ran", operation(ms.Tensor([1.5]), argument))
-        except vendor.VendorError as error:
+        except ascend.VendorError as error:
             print("refused", repr(str(error)))
 """
     variables = {**environment("ascend310p"), "XDG_DATA_HOME": str(tmp_path)}

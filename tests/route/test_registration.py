@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ms_cast_v3._table import OPERATORS, SIGNATURES, TYPES
+from ms_cast_v3._core.table import OPERATORS, SIGNATURES, TYPES
 from simulator.build import (
     HOST_INCLUDE,
     REPOSITORY,

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from ms_cast_v3._table import PAIRS, TYPES
+from ms_cast_v3._core.table import PAIRS, TYPES
 from simulator.build import REPOSITORY
 from tests.simulator.probes import B910, P310, Probes
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ms_cast_v3._table import ROUND_MODES, TYPES
+from ms_cast_v3._core.table import ROUND_MODES, TYPES
 from tests.simulator.probes import B910, P310, SOCS, Probes
 from tests.support import inputs, reference
 

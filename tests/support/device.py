@@ -3,7 +3,7 @@
 import struct
 from typing import NamedTuple
 
-from ms_cast_v3._table import ROUND_MODES
+from ms_cast_v3._core.table import ROUND_MODES
 
 SOCS = ("ascend310p", "ascend910b")
 USABLE_BUFFER = {"ascend310p": 253952, "ascend910b": 188416}

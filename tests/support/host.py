@@ -14,9 +14,9 @@ from unittest import mock
 
 import pytest
 
-from ms_cast_v3._entries import ENTRIES
+from ms_cast_v3._core.entries import ENTRIES
+from ms_cast_v3.ascend import activation, archive, chips, manifest, toolkit
 from ms_cast_v3.cli import main
-from ms_cast_v3.vendor import activation, archive, chips, manifest, toolkit
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 SCRIPT = REPOSITORY / "scripts" / "install_custom_op.sh"

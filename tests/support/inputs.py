@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ms_cast_v3._bits import Bits, bits_type
-from ms_cast_v3._patterns import draws, edges, fmod_operands, patterns
-from ms_cast_v3._table import TYPES, accepted_round_modes
+from ms_cast_v3._core.bits import Bits, bits_type
+from ms_cast_v3._core.patterns import draws, edges, fmod_operands, patterns
+from ms_cast_v3._core.table import TYPES, accepted_round_modes
 
 from . import reference
 

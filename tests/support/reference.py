@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ms_cast_v3._bits import Bits, bits_type
-from ms_cast_v3._table import CAST_TYPES, TYPES, accepted_round_modes
+from ms_cast_v3._core.bits import Bits, bits_type
+from ms_cast_v3._core.table import CAST_TYPES, TYPES, accepted_round_modes
 
 _ONE = np.uint64(1)
 

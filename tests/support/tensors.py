@@ -7,8 +7,8 @@ from typing import Any
 import mindspore as ms
 from numpy.typing import ArrayLike
 
-from ms_cast_v3._bits import Bits
-from ms_cast_v3._tensors import TYPE_NAMES, to_bits, to_tensor
+from ms_cast_v3._core.bits import Bits
+from ms_cast_v3._mindspore.tensors import TYPE_NAMES, to_bits, to_tensor
 
 from . import inputs, reference
 

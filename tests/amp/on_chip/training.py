@@ -6,7 +6,7 @@ import pytest
 from mindspore import mint, nn
 
 from ms_cast_v3 import amp
-from ms_cast_v3._tensors import to_tensor
+from ms_cast_v3._mindspore.tensors import to_tensor
 from tests.amp.networks import MODES, bfloat16_bits, eighths, in_mode
 from tests.support.modes import FunctionCell
 

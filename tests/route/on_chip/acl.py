@@ -6,7 +6,7 @@ from ctypes import byref, c_bool, c_int64, c_size_t, c_uint64, c_void_p
 
 import numpy as np
 
-from ms_cast_v3._table import TYPES
+from ms_cast_v3._core.table import TYPES
 from tests.support import inputs
 
 SOC = os.environ["MS_CAST_V3_SIMULATED_SOC"]

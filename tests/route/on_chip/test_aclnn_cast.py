@@ -5,8 +5,8 @@ from ctypes import byref, c_int64, c_uint64, c_void_p
 import numpy as np
 import pytest
 
-from ms_cast_v3._entries import cast_entry
-from ms_cast_v3._table import CAST_TYPES, COMBINATIONS, ROUND_MODES, accepted_round_modes
+from ms_cast_v3._core.entries import cast_entry
+from ms_cast_v3._core.table import CAST_TYPES, COMBINATIONS, ROUND_MODES, accepted_round_modes
 from tests.route.on_chip import acl
 from tests.route.on_chip.acl import NUMBERS, AclnnError, Tensor, blank, on_device, tensor
 from tests.support import inputs, reference

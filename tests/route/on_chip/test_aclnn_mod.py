@@ -6,8 +6,8 @@ from ctypes import byref, c_uint64, c_void_p
 import numpy as np
 import pytest
 
-from ms_cast_v3 import _promotion
-from ms_cast_v3._table import MOD_TYPES, TYPES
+from ms_cast_v3._core import promotion
+from ms_cast_v3._core.table import MOD_TYPES, TYPES
 from tests.route.on_chip import acl
 from tests.route.on_chip.acl import AclnnError, Tensor, blank, on_device, scalar, tensor
 from tests.support import inputs, reference
@@ -40,7 +40,7 @@ def test_the_four_entries_are_exact(name):
     ("a", "b"), [pair for pair in itertools.product(TYPES, TYPES) if pair != ("bool", "bool")]
 )
 def test_two_tensors_promote_as_in_python(a, b, launches):
-    dtype = _promotion.promote(a, b)
+    dtype = promotion.promote(a, b)
     x, other = Tensor(acl.random_storage(a), a), Tensor(acl.random_storage(b, 1), b)
     out = blank((6, 8), dtype)
     acl.call("aclnnModV3Tensor", x, other, out)
@@ -79,10 +79,10 @@ def test_a_scalar_is_converted_as_in_python(x_type, launches):
     edges = inputs.edges(x_type)
     x = Tensor(on_device(np.concatenate([edges[:: len(edges) // 40 + 1], edges[-2:]])), x_type)
     for number, scalar_type in SCALARS[: -1 if x_type == "bool" else None]:
-        dtype = _promotion.promote_with_scalar(x_type, type(number))
+        dtype = promotion.promote_with_scalar(x_type, type(number))
         out = blank(x.bits.shape, dtype)
         acl.call("aclnnModV3Scalar", x, scalar(number, scalar_type), out)
-        divisor = _promotion.scalar_divisor(number, dtype)
+        divisor = promotion.scalar_divisor(number, dtype)
         expected = reference.fmod(_converted(x, dtype), divisor, dtype)
         reference.assert_same_bits(out.bits, expected, dtype, x.bits, divisor)
     assert set(launches()) <= {"CastV3", "ModV3"}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ms_cast_v3 import CastV3, cast_v3, fmod
-from ms_cast_v3._table import CAST_TYPES
+from ms_cast_v3._core.table import CAST_TYPES
 from tests.route.on_chip import acl
 from tests.support.modes import MODES, run
 from tests.support.tensors import tensor_of, values

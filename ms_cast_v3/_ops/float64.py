@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ._cast import cast_v3, in_type, is_float, zeros_like
-from ._custom import Operator, Shape, device_target
+from .._mindspore.operator import Operator, Shape, device_target
+from .cast import cast_v3, in_type, is_float, zeros_like
 
 if TYPE_CHECKING:
-    from ._ascend import Kernel
+    from .._mindspore.ascend import Kernel
 
 
 def converted(x: Tensor, dtype: ms.Type) -> Tensor:
@@ -41,9 +41,9 @@ class _CastFloat64(Operator):
         return x
 
     def _ascend_kernel(self) -> Kernel:
-        from . import _ascend
+        from .._mindspore import ascend
 
-        return _ascend.float64_kernel()
+        return ascend.float64_kernel()
 
 
 def _convert_back(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:

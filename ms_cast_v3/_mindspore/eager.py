@@ -13,9 +13,9 @@ from mindspore import Tensor, Type, ops
 from mindspore.common.dtype import TensorType
 from mindspore.ops.primitive import _pynative_executor
 
-from . import _cpu
-from ._bits import bits_type
-from ._tensors import TYPE_NAMES, to_bits, to_tensor
+from .._core import cpu
+from .._core.bits import bits_type
+from .tensors import TYPE_NAMES, to_bits, to_tensor
 
 #: MindSpore registers a Custom, and runs it on the CPU, on the caller's thread and with no lock of
 #: its own: two threads that meet in its kernel cache fail with "kernel_mod is null".
@@ -83,7 +83,7 @@ def _call_entry(entry: str, inputs: Sequence[Tensor], dtype: str) -> Tensor:
     arrays.append(np.empty(inputs[0].shape, bits_type(dtype)))
     names = [*(TYPE_NAMES[each.dtype] for each in inputs), dtype]
     shapes = [array.ctypes.shape for array in arrays]
-    status = getattr(_cpu.library(), entry)(
+    status = getattr(cpu.library(), entry)(
         len(arrays),
         (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays)),
         (ctypes.c_int * len(arrays))(*(array.ndim for array in arrays)),

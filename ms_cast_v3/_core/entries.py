@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ._table import OPERATORS, ROUND_MODES, file_stem
+from .table import OPERATORS, ROUND_MODES, file_stem
 
 FLOAT64_ENTRY = "aclnnCastV3_float64"
 MOD_ENTRY = "aclnnModV3Tensor"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
-from ._table import TYPES
+from .table import TYPES
 
 
 def max_exponent(dtype: str) -> int:

@@ -1,6 +1,6 @@
 """Time the CPU kernels beside PyTorch and memcpy, on warm outputs and with equal threads.
 
-python scripts/bench_kernel.py [torch] [memcpy] [options] [fmod] [--write-docs]
+python benchmarks/bench_kernel.py [torch] [memcpy] [options] [fmod] [--write-docs]
 """
 
 from __future__ import annotations
@@ -28,8 +28,8 @@ from bench_tools import (
 from doc_tables import DOCS, geomean, markdown_table, write_section
 from numpy.typing import NDArray
 
-from ms_cast_v3 import _cpu
-from ms_cast_v3._table import (
+from ms_cast_v3._core import cpu
+from ms_cast_v3._core.table import (
     CAST_TYPES,
     DEFAULT_ROUND_MODE,
     MOD_TYPES,
@@ -76,7 +76,7 @@ def torch() -> Any:
         import torch
     except ImportError:
         raise SystemExit("this benchmark needs PyTorch: pip install '.[bench]'") from None
-    torch.set_num_threads(_cpu.threads())
+    torch.set_num_threads(cpu.threads())
     return torch
 
 
@@ -127,9 +127,9 @@ def cast_call(
     """The C entry with its arguments ready, as MindSpore would reach it."""
     types = [TYPES[name].cann for name in pair]
     number = DEFAULT_ROUND_MODE if mode is None else ROUND_MODES[mode].cann
-    entry = _cpu.library().ms_cast_v3_cast
+    entry = cpu.library().ms_cast_v3_cast
     call = partial(entry, x.ctypes.data, y.ctypes.data, x.size, *types, number, saturate)
-    _cpu.check(call())
+    cpu.check(call())
     return call
 
 
@@ -162,7 +162,7 @@ def against_memcpy(pairs: Sequence[Pair]) -> tuple[str, dict[Pair, float]]:
     for pair, x, y in cast_operands(pairs, LARGE):
         traffic = x.nbytes + y.nbytes
         addresses = y.ctypes.data, x.ctypes.data
-        copy = partial(threaded_memcpy(), *addresses, traffic // 2, _cpu.threads())
+        copy = partial(threaded_memcpy(), *addresses, traffic // 2, cpu.threads())
         calls: dict[str, Call] = {"ours": cast_call(pair, x, y), "memcpy": copy}
         seconds = time_in_turns(calls, repeats=7, pause=OPENMP_SPIN)
         ratios[pair] = seconds["memcpy"] / seconds["ours"]
@@ -202,7 +202,7 @@ def effective_options(src: str, dst: str) -> list[tuple[str | None, bool]]:
     modes = [mode for mode in accepted_round_modes(src, dst) if mode != "none"]
     for saturate in (False, True):
         for mode in (None, *modes):
-            result = _cpu.cast(x, src, dst, round_mode=mode, saturate=saturate)
+            result = cpu.cast(x, src, dst, round_mode=mode, saturate=saturate)
             distinct.setdefault(result.tobytes(), (mode, saturate))
     return list(distinct.values())[1:]
 
@@ -232,8 +232,8 @@ def time_fmod(dtype: str, operands: Sequence[Array], repeats: int) -> tuple[floa
     y = placed("y", dtype, x.shape)
     shapes = [(ctypes.c_int64 * each.ndim)(*each.shape) for each in (x, other)]
     tensors = x.ctypes.data, shapes[0], x.ndim, other.ctypes.data, shapes[1], other.ndim
-    ours = partial(_cpu.library().ms_cast_v3_fmod, *tensors, y.ctypes.data, TYPES[dtype].cann)
-    _cpu.check(ours())
+    ours = partial(cpu.library().ms_cast_v3_fmod, *tensors, y.ctypes.data, TYPES[dtype].cann)
+    cpu.check(ours())
     views = [torch_view(each, dtype) for each in (x, other, y)]
     calls = {"ours": ours, "torch": partial(torch().fmod, *views[:2], out=views[2])}
     seconds = time_in_turns(calls, repeats=repeats, pause=OPENMP_SPIN)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from .. import _entries
+from .._core import entries
 from . import sources
 from .locations import VENDOR
 from .toolkit import Toolkit
@@ -45,7 +45,7 @@ def lay_out(toolkit: Toolkit, project: Path) -> str:
         project.mkdir()
         (project / "CMakeLists.txt").write_text(_ASC_PROJECT, encoding="utf-8")
     fingerprint = sources.stage(project)
-    _entries.write_headers(project / "op_host/op_api")
+    entries.write_headers(project / "op_host/op_api")
     return fingerprint
 
 

@@ -1,6 +1,6 @@
 """The exact remainder, its in-place form, and their gradient.
 
-As in _cast.py, all but the `constexpr` functions and the classes must suit the graph compiler.
+As in cast.py, all but the `constexpr` functions and the classes must suit the graph compiler.
 """
 
 from __future__ import annotations
@@ -12,17 +12,17 @@ import mindspore as ms
 from mindspore import Tensor, mint, ops
 from mindspore.ops.operations._inner_ops import DynamicBroadcastGradientArgs
 
-from ._cast import in_type, is_float, zeros_like
-from ._custom import MAX_RANK, Operator, Shape, device_target, not_a_tensor, type_name
-from ._float64 import converted
-from ._in_place import preserved, store, unaliased
-from ._promotion import check_in_place, promote, promote_with_scalar, scalar_divisor
-from ._scalar import python_number
-from ._table import MOD_TYPES
-from ._tensors import MS_TYPES, to_tensor
+from .._core.promotion import check_in_place, promote, promote_with_scalar, scalar_divisor
+from .._core.scalar import python_number
+from .._core.table import MOD_TYPES
+from .._mindspore.operator import MAX_RANK, Operator, Shape, device_target, not_a_tensor, type_name
+from .._mindspore.tensors import MS_TYPES, to_tensor
+from .cast import in_type, is_float, zeros_like
+from .float64 import converted
+from .in_place import preserved, store, unaliased
 
 if TYPE_CHECKING:
-    from ._ascend import Kernel
+    from .._mindspore.ascend import Kernel
 
 _OPERAND_TYPES = ("bool", *MOD_TYPES)
 _UNKNOWN_SIZE, _UNKNOWN_RANK = -1, -2
@@ -139,9 +139,9 @@ class _ModV3(Operator):
         return x
 
     def _ascend_kernel(self) -> Kernel:
-        from . import _ascend
+        from .._mindspore import ascend
 
-        return _ascend.mod_kernel()
+        return ascend.mod_kernel()
 
 
 def _check_shapes(x: Shape, other: Shape) -> None:

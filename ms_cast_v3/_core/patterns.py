@@ -7,9 +7,9 @@ from functools import cache
 
 import numpy as np
 
-from ._bits import Bits, bits_type
-from ._formats import max_exponent
-from ._table import TYPES
+from .bits import Bits, bits_type
+from .formats import max_exponent
+from .table import TYPES
 
 _FLOAT_DIGITS = sorted({row.digits for row in TYPES.values() if row.is_float})
 

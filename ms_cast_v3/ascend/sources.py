@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from pathlib import Path
 
-from .._paths import source_root
+from .._core.paths import source_root
 
 _FOLDERS = ("op_host", "op_kernel", "op_proto")
 _SUFFIXES = (".cmake", ".cpp", ".h")

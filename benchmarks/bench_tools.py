@@ -14,8 +14,8 @@ import numpy as np
 from doc_tables import DOCS, markdown_table
 from numpy.typing import NDArray
 
-from ms_cast_v3 import _cpu
-from ms_cast_v3._table import CAST_TYPES
+from ms_cast_v3._core import cpu
+from ms_cast_v3._core.table import CAST_TYPES
 
 Pair = tuple[str, str]
 
@@ -23,7 +23,7 @@ Pair = tuple[str, str]
 def as_bits(values: NDArray[Any], dtype: str) -> NDArray[Any]:
     """The patterns of `values` in `dtype`."""
     if dtype == "bfloat16":
-        return _cpu.cast(values.astype(np.float32), "float32", dtype)
+        return cpu.cast(values.astype(np.float32), "float32", dtype)
     converted = values.astype(dtype)
     return converted.view(f"u{converted.itemsize}")
 
@@ -83,7 +83,7 @@ def machine() -> str:
     """The processor, kernel variant and thread count, for a table's caption."""
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return f"{next(models, platform.machine())}, {_cpu.variant()}, {_cpu.threads()} threads"
+    return f"{next(models, platform.machine())}, {cpu.variant()}, {cpu.threads()} threads"
 
 
 def pair_table(cells: Mapping[Pair, str]) -> str:

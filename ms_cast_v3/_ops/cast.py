@@ -14,14 +14,14 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, mint, ops
 
-from ._custom import MAX_RANK, CompileTime, Operator, Shape, device_target, type_name
-from ._formats import overflow_thresholds
-from ._options import resolve_dtype, resolve_round_mode, resolve_saturate
-from ._table import CAST_TYPES, OPERATORS, TYPES, accepted_round_modes
-from ._tensors import MS_TYPES, TYPE_NAMES
+from .._core.formats import overflow_thresholds
+from .._core.options import resolve_dtype, resolve_round_mode, resolve_saturate
+from .._core.table import CAST_TYPES, OPERATORS, TYPES, accepted_round_modes
+from .._mindspore.operator import MAX_RANK, CompileTime, Operator, Shape, device_target, type_name
+from .._mindspore.tensors import MS_TYPES, TYPE_NAMES
 
 if TYPE_CHECKING:
-    from ._ascend import Kernel
+    from .._mindspore.ascend import Kernel
 
 
 class CastV3(Operator):
@@ -69,9 +69,9 @@ class CastV3(Operator):
         return x
 
     def _ascend_kernel(self) -> Kernel:
-        from . import _ascend
+        from .._mindspore import ascend
 
-        return _ascend.cast_kernel(*self._options[1:])
+        return ascend.cast_kernel(*self._options[1:])
 
 
 def cast_v3(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._table import TYPES
+from .table import TYPES
 
 Bits = NDArray[Any]
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-PACKAGE_DIR = Path(__file__).resolve().parent
+PACKAGE_DIR = Path(__file__).resolve().parents[1]
 
 # Exported MindIR files hold this path, so the name must never change.
 CPU_LIBRARY = PACKAGE_DIR / "libms_cast_v3_cpu.so"

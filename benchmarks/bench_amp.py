@@ -1,6 +1,6 @@
 """Measure mixed-precision training against float32, for the tables in docs/amp.md.
 
-Usage: python scripts/bench_amp.py [step] [digits] [parallel] [lora] [--write-docs]
+Usage: python benchmarks/bench_amp.py [step] [digits] [parallel] [lora] [--write-docs]
 
 Memory is the process's peak resident set, which needs Linux. Each figure gets a new process.
 """

@@ -1,6 +1,6 @@
 """Time cast_v3 and fmod through MindSpore on the CPU, beside MindSpore's own operators.
 
-python scripts/bench_ops.py [casts] [options] [fmod] [overhead] [--write-docs]
+python benchmarks/bench_ops.py [casts] [options] [fmod] [overhead] [--write-docs]
 """
 
 from __future__ import annotations
@@ -27,9 +27,9 @@ from doc_tables import geomean, markdown_table, write_section
 from mindspore import mint, ops
 
 from ms_cast_v3 import cast_v3, fmod
-from ms_cast_v3._bits import Bits
-from ms_cast_v3._table import CAST_TYPES, PAIRS, TYPES
-from ms_cast_v3._tensors import MS_TYPES, to_bits, to_tensor
+from ms_cast_v3._core.bits import Bits
+from ms_cast_v3._core.table import CAST_TYPES, PAIRS, TYPES
+from ms_cast_v3._mindspore.tensors import MS_TYPES, to_bits, to_tensor
 
 Function = Callable[..., Any]
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ._bits import Bits, bits_type
-from ._formats import nearest
-from ._table import MOD_TYPES, TYPES
+from .bits import Bits, bits_type
+from .formats import nearest
+from .table import MOD_TYPES, TYPES
 
 _RANK = {"bool": 0, "unsigned": 1, "signed": 1, "float": 2}
 

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from .._table import SIGNATURES, file_stem
+from .._core.table import SIGNATURES, file_stem
 from .manifest import API_LIBRARY, Manifest
 
 #: CANN compiles one binary for each combination of types.

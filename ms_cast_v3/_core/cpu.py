@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._paths import CPU_LIBRARY
-from ._table import DEFAULT_ROUND_MODE, ROUND_MODES, TYPES, ElementType
+from .paths import CPU_LIBRARY
+from .table import DEFAULT_ROUND_MODE, ROUND_MODES, TYPES, ElementType
 
 Array = NDArray[Any]
 

@@ -10,11 +10,11 @@ import numpy as np
 from mindspore import Tensor, mint, ops
 from mindspore.ops.primitive import jit_context
 
-from ._bits import Bits
-from ._cast import CastV3
-from ._custom import CompileTime, device_target
-from ._eager import avoids_worker_threads, records_gradients
-from ._tensors import to_bits
+from .._core.bits import Bits
+from .._mindspore.eager import avoids_worker_threads, records_gradients
+from .._mindspore.operator import CompileTime, device_target
+from .._mindspore.tensors import to_bits
+from .cast import CastV3
 
 
 class _IsEager(CompileTime):

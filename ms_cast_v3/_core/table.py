@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import yaml
 
-from ._paths import source_root
+from .paths import source_root
 
 DEFAULT_ROUND_MODE = -1
 

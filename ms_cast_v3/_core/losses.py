@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _cpu
-from ._bits import Bits, bits_type
-from ._formats import overflow_thresholds
-from ._table import DEFAULT_ROUND_MODE, ROUND_MODES, TYPES
+from . import cpu
+from .bits import Bits, bits_type
+from .formats import overflow_thresholds
+from .table import DEFAULT_ROUND_MODE, ROUND_MODES, TYPES
 
 
 class Losses(NamedTuple):
@@ -42,7 +42,7 @@ class _NativeLosses(ctypes.Structure):
 
 @cache
 def _entry() -> Any:
-    entry = _cpu.library().ms_cast_v3_cast_counting
+    entry = cpu.library().ms_cast_v3_cast_counting
     pointers = [ctypes.c_void_p] * 2
     entry.argtypes = [*pointers, ctypes.c_size_t, *[ctypes.c_int] * 4, *pointers]
     entry.restype = ctypes.c_char_p
@@ -63,7 +63,7 @@ def cast_counting(
     saturate: bool = False,
     out: Bits | None = None,
 ) -> tuple[Bits, Losses]:
-    """`_cpu.cast` among float16, bfloat16 and float32, on this thread alone, and its losses."""
+    """`cpu.cast` among float16, bfloat16 and float32, on this thread alone, and its losses."""
     y = np.empty(x.shape, bits_type(dst)) if out is None else out
     for array, dtype in ((x, src), (y, dst)):
         if not array.flags.c_contiguous or array.nbytes != x.size * TYPES[dtype].bytes:
@@ -73,5 +73,5 @@ def cast_counting(
     mode = DEFAULT_ROUND_MODE if round_mode is None else ROUND_MODES[round_mode].cann
     cast = (x.ctypes.data, y.ctypes.data, x.size, TYPES[src].cann, TYPES[dst].cann, mode, saturate)
     losses = _NativeLosses()
-    _cpu.check(_entry()(*cast, _thresholds(dst, round_mode), ctypes.byref(losses)))
+    cpu.check(_entry()(*cast, _thresholds(dst, round_mode), ctypes.byref(losses)))
     return y, Losses._make(getattr(losses, name) for name in Losses._fields)

@@ -16,8 +16,8 @@ import mindspore
 from mindspore import ops
 from mindspore._c_expression import MSContext
 
-from . import vendor
-from ._entries import FLOAT64_ENTRY, MOD_ENTRY, cast_entry
+from .. import ascend
+from .._core.entries import FLOAT64_ENTRY, MOD_ENTRY, cast_entry
 
 _SHIM_VARIABLE = "MS_COMPILER_CACHE_PATH"
 
@@ -45,7 +45,7 @@ def mod_kernel() -> Kernel:
 
 
 def _kernel(entry: str) -> Kernel:
-    package = vendor.activate(MSContext.get_instance().get_ascend_soc_version(), entry)
+    package = ascend.activate(MSContext.get_instance().get_ascend_soc_version(), entry)
     return Kernel(entry, f"{package / 'op_api' / 'lib' / 'libcust_opapi.so'}:{entry}")
 
 

@@ -13,13 +13,14 @@ from mindspore._c_expression import MSContext, ms_ctx_param
 from mindspore.common.dtype import TensorType
 from mindspore.ops.primitive import jit_context
 
-from . import _cpu, _eager
-from ._paths import CPU_LIBRARY
-from ._table import OPERATORS
-from ._tensors import TYPE_NAMES
+from .._core import cpu
+from .._core.paths import CPU_LIBRARY
+from .._core.table import OPERATORS
+from . import eager
+from .tensors import TYPE_NAMES
 
 if TYPE_CHECKING:
-    from ._ascend import Kernel
+    from .ascend import Kernel
 
 Shape = tuple[int, ...]
 
@@ -78,19 +79,19 @@ class Operator(ops.Custom):
         target = device_target()
         constructing: AbstractContextManager[None] = nullcontext()
         if target == "Ascend":
-            from . import _ascend
+            from . import ascend
 
             name, func = self._ascend_kernel()
-            constructing = _ascend.constructing()
+            constructing = ascend.constructing()
         elif target == "CPU":
-            _cpu.library()  # Says why, if the library is missing or a setting is not valid.
+            cpu.library()  # Says why, if the library is missing or a setting is not valid.
             name, func = cpu_entry, f"{CPU_LIBRARY}:{cpu_entry}"
         else:
             raise RuntimeError(
                 f"{op_type} runs on the CPU and on Ascend, not on {target}; "
                 'call mindspore.set_device("CPU") first'
             )
-        with _eager.LOCK, constructing:
+        with eager.LOCK, constructing:
             # Only a C++ shape function copes with dynamic shapes in graphs, hence no out_shape.
             super().__init__(
                 func,
@@ -106,7 +107,7 @@ class Operator(ops.Custom):
             self.custom_pyboost.add_prim_attr("variant", variant)
             self.custom_pyboost.__infer__ = self.__infer__
         else:
-            self._twin_for = cache(partial(_eager.EagerTwin, self, cpu_entry))
+            self._twin_for = cache(partial(eager.EagerTwin, self, cpu_entry))
 
     def _ascend_kernel(self) -> Kernel:
         raise NotImplementedError

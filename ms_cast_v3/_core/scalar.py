@@ -6,9 +6,9 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from . import _cpu
-from ._formats import nearest
-from ._options import resolve_dtype, resolve_round_mode
+from . import cpu
+from .formats import nearest
+from .options import resolve_dtype, resolve_round_mode
 
 
 def python_number(value: object) -> int | float | None:
@@ -46,8 +46,8 @@ def scalar_cast(value: float, dst_type: object, round_mode: str | None = None) -
     dst = resolve_dtype(dst_type)
     mode = resolve_round_mode(round_mode, "float32", dst)
     source = np.array([nearest(number, "float32")], np.float32)
-    bits = _cpu.cast(source, "float32", dst, round_mode=mode)
+    bits = cpu.cast(source, "float32", dst, round_mode=mode)
     if dst == "bfloat16":
-        bits, dst = _cpu.cast(bits, dst, "float32"), "float32"
+        bits, dst = cpu.cast(bits, dst, "float32"), "float32"
     result: int | float = bits.view(dst).item()
     return result

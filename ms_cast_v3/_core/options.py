@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ._table import CAST_TYPES, PAIRS, ROUND_MODES, TYPES, accepted_round_modes
+from .table import CAST_TYPES, PAIRS, ROUND_MODES, TYPES, accepted_round_modes
 
 _TYPE_BY_SPELLING = {
     spelling: row.name for row in TYPES.values() for spelling in (row.name, *row.aliases)

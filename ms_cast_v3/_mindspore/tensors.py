@@ -8,8 +8,8 @@ import mindspore as ms
 import numpy as np
 from mindspore.common import np_dtype
 
-from ._bits import Bits, bits_type
-from ._table import TYPES
+from .._core.bits import Bits, bits_type
+from .._core.table import TYPES
 
 #: The table's name to MindSpore's dtype, and back.
 MS_TYPES: dict[str, ms.Type] = {

@@ -1,0 +1,1 @@
+"""The table, the formats and the CPU kernels. Nothing here imports MindSpore."""
