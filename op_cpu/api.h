@@ -1,7 +1,7 @@
-// The library's C entries, as ms_cast_v3/_core/cpu.py and the native tests call them. They are internal
-// to the package. Types are CANN's numbers and modes are Rounding's; tensors are dense, at any
-// alignment. An entry that returns a pointer gives null on success, or else a message that stays
-// valid until the same thread's next failure.
+// The library's C entries, as ms_cast_v3/_core/cpu.py and the native tests call them. They are
+// internal to the package. Types are CANN's numbers and modes are Rounding's; tensors are dense, at
+// any alignment. An entry that returns a pointer gives null on success, or else a message that
+// stays valid until the same thread's next failure.
 #ifndef MS_CAST_V3_CPU_API_H
 #define MS_CAST_V3_CPU_API_H
 

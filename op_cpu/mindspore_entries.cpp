@@ -31,7 +31,7 @@ struct Tensors {
 
   // CANN's number, or -1.
   int Type(int i) const {
-#define MS_CAST_V3_ROW(type, name, kind, bytes, digits, c_type) \
+#define MS_CAST_V3_ROW(type, name, kind, bytes, digits, bias, specials, c_type) \
   if (std::strcmp(dtypes[i], name) == 0) return static_cast<int>(DType::type);
     MS_CAST_V3_TYPES(MS_CAST_V3_ROW)
 #undef MS_CAST_V3_ROW

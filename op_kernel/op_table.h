@@ -21,6 +21,8 @@ enum class DType : int {
 
 enum class Kind : int { kBool, kSigned, kUnsigned, kFloat };
 
+enum class Specials : int { kNone, kIeee, kNanOnly };
+
 // Numbered as AscendC::RoundMode.
 enum class Rounding : int {
   kDefault = -1,
@@ -33,42 +35,57 @@ enum class Rounding : int {
   kOdd = 6,
 };
 
+constexpr Rounding kDefaultToInteger = Rounding::kTrunc;
+constexpr Rounding kDefaultToFloat = Rounding::kRint;
+
+constexpr unsigned kMaxRank = 8;
+
 }  // namespace ms_cast_v3
 
-// X(DType, name, Kind, bytes, digits, the spelling in DTYPE_<TENSOR>)
+// X(DType, name, Kind, bytes, digits, bias, Specials, the spelling in DTYPE_<TENSOR>)
 #define MS_CAST_V3_TYPES(X) \
-  X(kBool, "bool", kBool, 1, 1, bool) \
-  X(kInt8, "int8", kSigned, 1, 7, int8_t) \
-  X(kUint8, "uint8", kUnsigned, 1, 8, uint8_t) \
-  X(kInt16, "int16", kSigned, 2, 15, int16_t) \
-  X(kInt32, "int32", kSigned, 4, 31, int32_t) \
-  X(kInt64, "int64", kSigned, 8, 63, int64_t) \
-  X(kFloat16, "float16", kFloat, 2, 11, half) \
-  X(kBfloat16, "bfloat16", kFloat, 2, 8, bfloat16_t) \
-  X(kFloat32, "float32", kFloat, 4, 24, float) \
-  X(kFloat64, "float64", kFloat, 8, 53, double)
+  X(kBool, "bool", kBool, 1, 1, 0, kNone, bool) \
+  X(kInt8, "int8", kSigned, 1, 7, 0, kNone, int8_t) \
+  X(kUint8, "uint8", kUnsigned, 1, 8, 0, kNone, uint8_t) \
+  X(kInt16, "int16", kSigned, 2, 15, 0, kNone, int16_t) \
+  X(kInt32, "int32", kSigned, 4, 31, 0, kNone, int32_t) \
+  X(kInt64, "int64", kSigned, 8, 63, 0, kNone, int64_t) \
+  X(kFloat16, "float16", kFloat, 2, 11, 15, kIeee, half) \
+  X(kBfloat16, "bfloat16", kFloat, 2, 8, 127, kIeee, bfloat16_t) \
+  X(kFloat32, "float32", kFloat, 4, 24, 127, kIeee, float) \
+  X(kFloat64, "float64", kFloat, 8, 53, 1023, kIeee, double)
 
-// X(Rounding, name)
+// X(Rounding, name, the name as a token for entry names, the Rounding of its rule)
 #define MS_CAST_V3_ROUND_MODES(X) \
-  X(kNone, "none") \
-  X(kRint, "rint") \
-  X(kFloor, "floor") \
-  X(kCeil, "ceil") \
-  X(kRound, "round") \
-  X(kTrunc, "trunc") \
-  X(kOdd, "odd")
+  X(kNone, "none", none, kRint) \
+  X(kRint, "rint", rint, kRint) \
+  X(kFloor, "floor", floor, kFloor) \
+  X(kCeil, "ceil", ceil, kCeil) \
+  X(kRound, "round", round, kRound) \
+  X(kTrunc, "trunc", trunc, kTrunc) \
+  X(kOdd, "odd", odd, kOdd)
 
-// X(DType)
-#define MS_CAST_V3_CAST_TYPES(X) \
-  X(kBool) \
-  X(kInt8) \
-  X(kUint8) \
-  X(kInt16) \
-  X(kInt32) \
-  X(kInt64) \
-  X(kFloat16) \
-  X(kBfloat16) \
-  X(kFloat32)
+// X(Rounding)
+#define MS_CAST_V3_RULES(X) \
+  X(kRint) \
+  X(kFloor) \
+  X(kCeil) \
+  X(kRound) \
+  X(kTrunc) \
+  X(kOdd)
+
+// X(name)
+#define MS_CAST_V3_CHIPS(X) \
+  X("ascend310p") \
+  X("ascend910b")
+
+// For chip.h. Kernels need these in #if, as a chip's compiler lacks the other's API.
+#define MS_CAST_V3_KERNELS_ON(aicore) ((aicore) == 200 || (aicore) == 220)
+#define MS_CAST_V3_PADDED_COPY_ON(aicore) ((aicore) == 220)
+#define MS_CAST_V3_WIDE_CONVERSIONS_ON(aicore) ((aicore) == 220)
+#define MS_CAST_V3_SEPARATE_VECTOR_CORES_ON(aicore) ((aicore) == 220)
+#define MS_CAST_V3_EXACT_CANCELLATION_ON(aicore) ((aicore) == 220)
+#define MS_CAST_V3_BFLOAT16_ON(aicore) ((aicore) == 220)
 
 // X(source, target, accepted modes: bit n stands for Rounding n; kDefault is always taken)
 #define MS_CAST_V3_CAST_COMBINATIONS(X) \

@@ -9,19 +9,27 @@ namespace ms_cast_v3 {
 template <DType kType>
 struct TypeTraits;
 
-#define MS_CAST_V3_TRAITS(type, name, kind, bytes, digits, c_type) \
-  template <>                                                      \
-  struct TypeTraits<DType::type> {                                 \
-    static constexpr Kind kKind = Kind::kind;                      \
-    static constexpr int kBytes = bytes;                           \
-    static constexpr int kDigits = digits;                         \
+#define MS_CAST_V3_TRAITS(type, name, kind, bytes, digits, bias, specials, c_type) \
+  template <>                                                                      \
+  struct TypeTraits<DType::type> {                                                 \
+    static constexpr Kind kKind = Kind::kind;                                      \
+    static constexpr int kBytes = bytes;                                           \
+    static constexpr int kDigits = digits;                                         \
+    static constexpr int kBias = bias;                                             \
+    static constexpr Specials kSpecials = Specials::specials;                      \
   };
 MS_CAST_V3_TYPES(MS_CAST_V3_TRAITS)
 #undef MS_CAST_V3_TRAITS
 
+// A cast's options, resolved: `mode` is one of MS_CAST_V3_RULES.
+struct CastSpec {
+  Rounding mode;
+  bool saturate;
+};
+
 // DTYPE_X may spell a type that the chip's compiler lacks (bfloat16_t on the 310P), so it is only
 // ever pasted into a name: MS_CAST_V3_DTYPE_OF(DTYPE_X) is the DType.
-#define MS_CAST_V3_SPELLING(type, name, kind, bytes, digits, c_type) \
+#define MS_CAST_V3_SPELLING(type, name, kind, bytes, digits, bias, specials, c_type) \
   constexpr DType kSpelled_##c_type = DType::type;
 MS_CAST_V3_TYPES(MS_CAST_V3_SPELLING)
 #undef MS_CAST_V3_SPELLING

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "../op_kernel/op_table.h"
+#include "../op_kernel/op_types.h"
 
 namespace ms_cast_v3 {
 
@@ -15,12 +15,14 @@ struct TypeInfo {
   Kind kind;
   int bytes;
   int digits;
+  int bias;
+  Specials specials;
 };
 
 // The row with this CANN type number, or null.
 inline const TypeInfo* FindType(int64_t number) {
-#define MS_CAST_V3_ROW(type, name, kind, bytes, digits, c_type) \
-  {DType::type, name, Kind::kind, bytes, digits},
+#define MS_CAST_V3_ROW(type, name, kind, bytes, digits, bias, specials, c_type) \
+  {DType::type, name, Kind::kind, bytes, digits, bias, Specials::specials},
   static const TypeInfo kRows[] = {MS_CAST_V3_TYPES(MS_CAST_V3_ROW)};
 #undef MS_CAST_V3_ROW
   for (const TypeInfo& row : kRows) {
@@ -30,6 +32,14 @@ inline const TypeInfo* FindType(int64_t number) {
 }
 
 inline const TypeInfo& InfoOf(DType type) { return *FindType(static_cast<int64_t>(type)); }
+
+// The rule that a mode means for a kind of target. The mode is kDefault or one of the table's.
+constexpr Rounding RuleOf(Rounding mode, Kind target) {
+#define MS_CAST_V3_ROW(row, name, token, rule) mode == Rounding::row ? Rounding::rule:
+  return MS_CAST_V3_ROUND_MODES(MS_CAST_V3_ROW) target == Kind::kFloat ? kDefaultToFloat
+                                                                       : kDefaultToInteger;
+#undef MS_CAST_V3_ROW
+}
 
 struct CastCombination {
   DType src;
@@ -45,10 +55,15 @@ struct CastCombination {
     return round_mode >= 0 && round_mode < 32 && ((modes >> round_mode) & 1U) != 0;
   }
 
+  // For a mode that the pair takes.
+  CastSpec Resolve(int64_t round_mode, bool saturate) const {
+    return {RuleOf(static_cast<Rounding>(round_mode), InfoOf(dst).kind), saturate};
+  }
+
   // For error messages: "none (0), rint (1)".
   std::string ListModes() const {
     std::string list;
-#define MS_CAST_V3_ROW(mode, name)                                  \
+#define MS_CAST_V3_ROW(mode, name, token, rule)                     \
   if (Takes(static_cast<int64_t>(Rounding::mode))) {                \
     list += std::string(list.empty() ? "" : ", ") + name + " (" +   \
             std::to_string(static_cast<int>(Rounding::mode)) + ")"; \

@@ -13,7 +13,7 @@ HEADER = Path(__file__).resolve().parents[1] / "op_kernel" / "op_table.h"
 
 
 def enumerator(name: str) -> str:
-    return "k" + name.capitalize()
+    return "k" + "".join(word.capitalize() for word in name.split("_"))
 
 
 def row_macro(name: str, columns: str, rows: Iterable[Iterable[object]]) -> str:
@@ -35,6 +35,21 @@ def cast_rows(pairs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str, str]
     return ((enumerator(src), enumerator(dst), mode_mask(src, dst)) for src, dst in pairs)
 
 
+def type_row(row: table.ElementType) -> tuple[object, ...]:
+    names = enumerator(row.name), f'"{row.name}"', enumerator(row.kind)
+    return (*names, row.bytes, row.digits, row.bias, enumerator(row.specials), row.c_type)
+
+
+def capabilities() -> list[str]:
+    chips = table.CHIPS.values()
+    return list(dict.fromkeys(name for chip in chips for name in chip.capabilities))
+
+
+def chip_condition(capability: str, chips: Iterable[table.Chip]) -> str:
+    condition = " || ".join(f"(aicore) == {chip.aicore}" for chip in chips)
+    return f"#define MS_CAST_V3_{capability.upper()}_ON(aicore) ({condition})\n"
+
+
 def render() -> str:
     types, modes = table.TYPES.values(), table.ROUND_MODES.values()
     sections = [
@@ -44,21 +59,33 @@ def render() -> str:
         "// Numbered as ge::DataType and aclDataType.\n"
         + enum("DType", {row.name: row.cann for row in types}),
         "enum class Kind : int { kBool, kSigned, kUnsigned, kFloat };\n",
+        "enum class Specials : int { kNone, kIeee, kNanOnly };\n",
         "// Numbered as AscendC::RoundMode.\n"
         + enum("Rounding", {"default": table.DEFAULT_ROUND_MODE} | {m.name: m.cann for m in modes}),
+        "".join(
+            f"constexpr Rounding kDefaultTo{kind.capitalize()} = Rounding::{enumerator(rule)};\n"
+            for kind, rule in table.DEFAULT_RULES.items()
+        ),
+        f"constexpr unsigned kMaxRank = {table.MAX_RANK};\n",
         "}  // namespace ms_cast_v3\n",
         row_macro(
             "TYPES",
-            "DType, name, Kind, bytes, digits, the spelling in DTYPE_<TENSOR>",
-            (
-                (enumerator(t.name), f'"{t.name}"', enumerator(t.kind), t.bytes, t.digits, t.c_type)
-                for t in types
-            ),
+            "DType, name, Kind, bytes, digits, bias, Specials, the spelling in DTYPE_<TENSOR>",
+            map(type_row, types),
         ),
         row_macro(
-            "ROUND_MODES", "Rounding, name", ((enumerator(m.name), f'"{m.name}"') for m in modes)
+            "ROUND_MODES",
+            "Rounding, name, the name as a token for entry names, the Rounding of its rule",
+            ((enumerator(m.name), f'"{m.name}"', m.name, enumerator(m.rule)) for m in modes),
         ),
-        row_macro("CAST_TYPES", "DType", ([enumerator(name)] for name in table.CAST_TYPES)),
+        row_macro("RULES", "Rounding", ([enumerator(name)] for name in table.RULES)),
+        row_macro("CHIPS", "name", ([f'"{name}"'] for name in table.CHIPS)),
+        "// For chip.h. Kernels need these in #if, as a chip's compiler lacks the other's API.\n"
+        + chip_condition("kernels", table.CHIPS.values())
+        + "".join(
+            chip_condition(name, (c for c in table.CHIPS.values() if name in c.capabilities))
+            for name in capabilities()
+        ),
         row_macro(
             "CAST_COMBINATIONS",
             "source, target, accepted modes: bit n stands for Rounding n; kDefault is always taken",

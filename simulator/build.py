@@ -56,7 +56,8 @@ def _fingerprint(sources: Iterable[Path], flags: Sequence[str]) -> str:
     """A hash of the flags, the sources and all that they include from the flags' -I folders."""
     folders = [Path(flag[2:]) for flag in flags if flag.startswith("-I") and flag != "-I"]
     folders += [Path(path) for flag, path in zip(flags, flags[1:]) if flag == "-I"]
-    digest = hashlib.sha256(_toolchain() + repr(flags).encode())
+    # Checkouts that share a cache share its builds too.
+    digest = hashlib.sha256(_toolchain() + repr(flags).replace(str(REPOSITORY), "").encode())
     pending, seen = [source.resolve() for source in sources], set()
     while pending:
         path = pending.pop()
@@ -144,13 +145,14 @@ def compile_kernels(
     require_soc(soc)
     macros = [f"DTYPE_{tensor.upper()}" for tensor in tensors]
     arguments = ", ".join(f"at[{index}]" for index in range(len(tensors) + 2))
+    included = entry.relative_to(REPOSITORY) if entry.is_relative_to(REPOSITORY) else entry
     lines, rows = ['#include "kernel_operator.h"'], []
     for combination in types:
         renamed = "_".join([function, *combination])
         spellings = [TYPES[name].c_type for name in combination]
         definitions = {function: renamed, **dict(zip(macros, spellings))}
         lines += [f"#define {macro} {value}" for macro, value in definitions.items()]
-        lines += [f'#include "{entry}"', *(f"#undef {macro}" for macro in definitions)]
+        lines += [f'#include "{included}"', *(f"#undef {macro}" for macro in definitions)]
         numbers = ", ".join(str(TYPES[name].cann) for name in combination)
         rows.append(f"{{{{{numbers}}}, [](uint8_t** at) {{ {renamed}({arguments}); }}}},")
     lines += ["static const ms_cast_v3::sim::KernelEntry kEntries[] = {", *rows, "};"]

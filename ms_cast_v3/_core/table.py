@@ -1,16 +1,22 @@
-"""The types, pairs and round modes of op_proto/operators.yaml. Does not import MindSpore."""
+"""The types, round modes, chips and operators of op_proto/operators.yaml."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import yaml
 
 from .paths import source_root
 
 DEFAULT_ROUND_MODE = -1
+
+#: The limit of CANN's tensors, and of a broadcast on either target.
+MAX_RANK: int = 8
+
+_Record = TypeVar("_Record")
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,10 @@ class ElementType:
     kind: Literal["bool", "signed", "unsigned", "float"]
     bytes: int
     digits: int
+    roles: tuple[Literal["source", "target"], ...]
     aliases: tuple[str, ...]
+    bias: int = 0
+    specials: Literal["none", "ieee", "nan_only"] = "none"
 
     @property
     def is_float(self) -> bool:
@@ -37,11 +46,23 @@ class ElementType:
 
 @dataclass(frozen=True)
 class RoundMode:
-    """A rounding rule, with CANN's number and name for it."""
+    """One row of the table of round modes."""
 
     name: str
     cann: int
     cann_name: str
+    rule: str
+    targets: tuple[Literal["integer", "float"], ...]
+
+
+@dataclass(frozen=True)
+class Chip:
+    """One row of the table of chips."""
+
+    name: str
+    aicore: int
+    products: str
+    capabilities: tuple[str, ...]
 
 
 def _load() -> dict[str, Any]:
@@ -50,25 +71,37 @@ def _load() -> dict[str, Any]:
     return table
 
 
+def _records(record: Callable[..., _Record], section: str) -> dict[str, _Record]:
+    return {
+        name: record(name, **{k: tuple(v) if isinstance(v, list) else v for k, v in row.items()})
+        for name, row in _TABLE[section].items()
+    }
+
+
 _TABLE = _load()
 
 OPERATORS: dict[str, dict[str, Any]] = _TABLE["operators"]
 
-TYPES = {
-    name: ElementType(name=name, **{**row, "aliases": tuple(row["aliases"])})
-    for name, row in _TABLE["types"].items()
-}
-ROUND_MODES = {name: RoundMode(name=name, **row) for name, row in _TABLE["round_modes"].items()}
+TYPES = _records(ElementType, "types")
+ROUND_MODES = _records(RoundMode, "round_modes")
+CHIPS = _records(Chip, "chips")
 
-CAST_TYPES: tuple[str, ...] = tuple(OPERATORS["CastV3"]["pairs"])
+#: The modes that the others resolve to. Each kernel has a rule for each.
+RULES = tuple(dict.fromkeys(mode.rule for mode in ROUND_MODES.values()))
+DEFAULT_RULES: dict[str, str] = _TABLE["default_rules"]
+
+CAST_SOURCES = tuple(name for name, row in TYPES.items() if "source" in row.roles)
+CAST_TARGETS = tuple(name for name, row in TYPES.items() if "target" in row.roles)
+#: The types with both roles.
+CAST_TYPES = tuple(name for name in CAST_SOURCES if name in CAST_TARGETS)
 MOD_TYPES: tuple[str, ...] = tuple(OPERATORS["ModV3"]["types"])
 
 #: (source, target) to "base" or "extended", in type order. Same-type casts are not listed.
 PAIRS: dict[tuple[str, str], str] = {
     (src, dst): group
-    for src, groups in OPERATORS["CastV3"]["pairs"].items()
-    for dst in CAST_TYPES
-    for group, targets in groups.items()
+    for src in CAST_SOURCES
+    for dst in CAST_TARGETS
+    for group, targets in OPERATORS["CastV3"]["pairs"][src].items()
     if dst in targets
 }
 
@@ -91,8 +124,15 @@ def accepted_round_modes(src: str, dst: str) -> tuple[str, ...]:
     """The modes that a cast takes: all but those it would have to ignore, changing the result."""
     source, target = TYPES[src], TYPES[dst]
     if source.is_float and target.is_integer:
-        return tuple(mode for mode in ROUND_MODES if mode != "odd")
-    takes_modes = source.is_float and src in CAST_TYPES
+        return tuple(name for name, mode in ROUND_MODES.items() if "integer" in mode.targets)
+    takes_modes = source.is_float and src in CAST_SOURCES
     if target.is_float and source.digits > target.digits and not takes_modes:
-        return ("none", "rint")
+        return tuple(name for name in ROUND_MODES if rule_of(name, dst) == rule_of(None, dst))
     return tuple(ROUND_MODES)
+
+
+def rule_of(round_mode: str | None, dst: str) -> str:
+    """The rule that a mode, or the default, means for a target."""
+    if round_mode is None:
+        return DEFAULT_RULES["float" if TYPES[dst].is_float else "integer"]
+    return ROUND_MODES[round_mode].rule

@@ -68,11 +68,11 @@ constexpr bool SaturationMatters() {
 template <DType kSrc, DType kDst, bool kSaturate>
 CastLoop FindForMode(Rounding mode) {
   switch (mode) {
-#define MS_CAST_V3_CASE(mode, name) \
-  case Rounding::mode:              \
+#define MS_CAST_V3_CASE(mode, name, token, rule) \
+  case Rounding::mode:                           \
     return Loop<kSrc, kDst, EffectiveMode<kSrc, kDst>(Rounding::mode), kSaturate>;
     MS_CAST_V3_ROUND_MODES(MS_CAST_V3_CASE)
-    MS_CAST_V3_CASE(kDefault, "default")
+    MS_CAST_V3_CASE(kDefault, "default", default, kDefault)
 #undef MS_CAST_V3_CASE
   }
   return nullptr;

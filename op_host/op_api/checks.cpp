@@ -11,8 +11,6 @@
 namespace ms_cast_v3 {
 namespace {
 
-constexpr size_t kMaxRank = 8;
-
 // Frameworks label plain row-major tensors NCL, NCHW or NCDHW by rank alone, so only the blocked
 // layouts, such as FRACTAL_NZ, count as not being ND.
 void RequirePlainLayout(const aclTensor* tensor, const std::string& name) {

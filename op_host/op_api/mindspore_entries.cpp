@@ -37,7 +37,7 @@
   }                                                                                    \
   MS_CAST_V3_SHAPE_HOOK(id, entry)
 
-#define MS_CAST_V3_CAST_ENTRIES(mode, name)                            \
+#define MS_CAST_V3_CAST_ENTRIES(mode, name, token, rule)               \
   MS_CAST_V3_CAST_ENTRY(mode##Plain, "aclnnCastV3_" name, mode, false) \
   MS_CAST_V3_CAST_ENTRY(mode##Saturate, "aclnnCastV3_" name "_saturate", mode, true)
 
@@ -53,7 +53,7 @@ aclnnStatus CastToOutputType(const aclTensor* x, Rounding mode, bool saturate, c
 
 }  // namespace
 
-MS_CAST_V3_CAST_ENTRIES(kDefault, "default")
+MS_CAST_V3_CAST_ENTRIES(kDefault, "default", default, kDefault)
 MS_CAST_V3_ROUND_MODES(MS_CAST_V3_CAST_ENTRIES)
 MS_CAST_V3_SHAPE_HOOK(Mod, "aclnnModV3Tensor")
 MS_CAST_V3_SHAPE_HOOK(Float64, "aclnnCastV3_float64")
