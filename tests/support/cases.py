@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ms_cast_v3._core.bits import Bits, bits_type
+from .spec import Bits, bits_type
 
 
 class CastCase(NamedTuple):

@@ -3,7 +3,7 @@
 import struct
 from typing import NamedTuple
 
-from ms_cast_v3._core.table import ROUND_MODES
+from .spec import ROUND_MODES
 
 SOCS = ("ascend310p", "ascend910b")
 USABLE_BUFFER = {"ascend310p": 253952, "ascend910b": 188416}
@@ -33,7 +33,7 @@ def cast_tiling(chip, elements, src, dst):
 def cast_on(chip, x, src, dst, round_mode=None, saturate=False, offsets=(0, 0)):
     attrs = {"saturate": saturate}
     if round_mode is not None:
-        attrs["round_mode"] = ROUND_MODES[round_mode].cann
+        attrs["round_mode"] = ROUND_MODES[round_mode]
     return chip.run(
         "CastV3", inputs=[(x, src)], output=(x.shape, dst), attrs=attrs, offsets=offsets
     )

@@ -1,8 +1,8 @@
-"""The exact reference for cast and fmod, in integer arithmetic on NumPy arrays of bit patterns.
+"""The exact reference for the operators, in integer arithmetic on NumPy arrays of bit patterns.
 
 It shares no code with the kernels and uses no floating-point operation. Every value is split into
 sign, integer significand and exponent; one rounding function then serves all formats and modes.
-tests/ops/test_reference.py holds it to SoftFloat, gfloat and the C library.
+tests/reference/ holds it to SoftFloat, gfloat, ml_dtypes and the C library.
 """
 
 from __future__ import annotations
@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ms_cast_v3._core.bits import Bits, bits_type
-from ms_cast_v3._core.table import CAST_TYPES, TYPES, accepted_round_modes
+from .spec import FLOAT8S, SCALED_PAIRS, TYPES, Bits, accepted_round_modes, bits_type
 
 _ONE = np.uint64(1)
 
 
 class FloatFormat(NamedTuple):
-    """The constants of an IEEE 754 binary format."""
+    """The constants of a binary format laid out as in IEEE 754."""
 
     fraction_bits: int
     sign_bit: int
+    #: The first pattern of the top exponent, which is finite in a format that has no infinity.
     infinity: int
     #: The exponent of the smallest subnormal.
     min_exponent: int
@@ -62,14 +62,17 @@ def is_nan(bits: Bits, dtype: str) -> Bits:
     if not TYPES[dtype].is_float:
         return np.zeros(bits.shape, bool)
     layout, unsigned = float_format(dtype), bits_type(dtype).type
-    return (bits & unsigned(layout.sign_bit - 1)) > unsigned(layout.infinity)
+    last_number = layout.infinity if TYPES[dtype].has_infinity else layout.sign_bit - 2
+    return (bits & unsigned(layout.sign_bit - 1)) > unsigned(last_number)
 
 
 def cast(
     bits: Bits, src: str, dst: str, round_mode: str | None = None, saturate: bool = False
 ) -> Bits:
     """The patterns of `dst` that the patterns `bits` of `src` must become."""
-    if src in CAST_TYPES and round_mode not in (None, *accepted_round_modes(src, dst)):
+    if dst in FLOAT8S:
+        raise ValueError(f"{dst} is not a target")
+    if round_mode not in (None, *accepted_round_modes(src, dst)):
         raise ValueError(f"{src} to {dst} does not take round mode {round_mode!r}")
     bits = _checked(bits, src)
     value = _decode(bits.ravel(), src)
@@ -84,6 +87,45 @@ def cast(
         via_int32 = TYPES[src].is_float and dst != "int64"
         result = _encode_integer(value, mode or "trunc", clamp_to="int32" if via_int32 else "int64")
     return result.astype(bits_type(dst)).reshape(bits.shape)
+
+
+def scaled_cast(
+    x_bits: Bits,
+    src: str,
+    scale_bits: Bits,
+    dst: str,
+    block: tuple[int, int] | None = None,
+    saturate: bool = False,
+) -> Bits:
+    """x times a float32 scale, rounded to float32 as IEEE 754 does, and then cast to `dst`."""
+    if (src, dst) not in SCALED_PAIRS:
+        raise ValueError(f"there is no scaled cast from {src} to {dst}")
+    x_bits = _checked(x_bits, src)
+    x = _decode(x_bits.ravel(), src)
+    scale_bits = spread(_checked(scale_bits, "float32"), x_bits.shape, block)
+    scale = _decode(scale_bits.ravel(), "float32")
+    significand = x.significand * scale.significand  # At most 48 bits.
+    infinite = x.infinite | scale.infinite
+    product = _Exact(
+        negative=x.negative ^ scale.negative,
+        significand=significand,
+        exponent=x.exponent + scale.exponent,
+        infinite=infinite,
+        nan=x.nan | scale.nan | (infinite & (significand == 0)),
+    )
+    rounded = _encode_float(product, "float32", "rint", saturate=False).astype(np.uint32)
+    return cast(rounded.reshape(x_bits.shape), "float32", dst, saturate=saturate)
+
+
+def spread(scale: Bits, shape: tuple[int, ...], block: tuple[int, int] | None = None) -> Bits:
+    """The scale of each element of a tensor. With a block of (1, 1), or none, it broadcasts."""
+    if block is not None and tuple(block) != (1, 1):
+        blocks = tuple(-(-length // step) for length, step in zip(shape[-2:], block))
+        if len(shape) < 2 or scale.shape[-2:] != blocks:
+            raise ValueError(f"scales of shape {scale.shape} do not fit {shape} in {block} blocks")
+        rows, columns = (np.arange(length) // step for length, step in zip(shape[-2:], block))
+        scale = scale[..., rows[:, None], columns]
+    return np.broadcast_to(scale, shape)
 
 
 def fmod(x_bits: Bits, other_bits: Bits, dtype: str) -> Bits:
@@ -160,8 +202,8 @@ def _decode(bits: Bits, dtype: str) -> _Exact:
         negative=magnitude != bits,
         significand=magnitude - (binade << np.uint64(layout.fraction_bits)),
         exponent=binade.view(np.int64) + layout.min_exponent,
-        infinite=magnitude == np.uint64(layout.infinity),
-        nan=magnitude > np.uint64(layout.infinity),
+        infinite=(magnitude == np.uint64(layout.infinity)) & TYPES[dtype].has_infinity,
+        nan=is_nan(bits, dtype),
     )
 
 

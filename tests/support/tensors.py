@@ -7,10 +7,10 @@ from typing import Any
 import mindspore as ms
 from numpy.typing import ArrayLike
 
-from ms_cast_v3._core.bits import Bits
 from ms_cast_v3._mindspore.tensors import TYPE_NAMES, to_bits, to_tensor
 
 from . import inputs, reference
+from .spec import Bits
 
 
 def tensor_of(numbers: ArrayLike, dtype: str) -> ms.Tensor:

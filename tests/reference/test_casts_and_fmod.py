@@ -10,18 +10,17 @@ import numpy as np
 import pytest
 from gfloat import formats
 
-from ms_cast_v3._core.table import CAST_TYPES, MOD_TYPES, TYPES
 from tests.support import inputs, reference
 from tests.support.cases import CAST_CASES, FMOD_CASES
+from tests.support.spec import INTEGERS, MOD_TYPES, NINE_TYPES, TYPES
 
-pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 FORMATS = {
     "float16": formats.format_info_binary16,
     "bfloat16": formats.format_info_bfloat16,
     "float32": formats.format_info_binary32,
 }
-INTEGERS = [name for name in CAST_TYPES if TYPES[name].is_integer]
 
 GFLOAT_MODES = {
     None: gfloat.RoundMode.TiesToEven,
@@ -163,7 +162,7 @@ def test_wrapping_and_clamping_agree_with_python(src, dst):
         assert reference.cast(x, src, dst, saturate=saturate).tolist() == expected
 
 
-@pytest.mark.parametrize("other", [name for name in CAST_TYPES if name != "bool"])
+@pytest.mark.parametrize("other", [name for name in NINE_TYPES if name != "bool"])
 def test_bool(other):
     x, truths = inputs.patterns(other), inputs.patterns("bool")
     assert reference.cast(x, other, "bool").tolist() == (_numbers(x, other) != 0).tolist()
