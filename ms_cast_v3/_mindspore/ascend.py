@@ -18,6 +18,8 @@ from mindspore._c_expression import MSContext
 
 from .. import ascend
 from .._core.entries import FLOAT64_ENTRY, MOD_ENTRY, cast_entry
+from .._core.table import CHIPS, Chip
+from ..ascend import chips, manifest
 
 _SHIM_VARIABLE = "MS_COMPILER_CACHE_PATH"
 
@@ -31,22 +33,34 @@ class Kernel(NamedTuple):
 
 def cast_kernel(round_mode: str | None, saturate: bool) -> Kernel:
     """The entry that casts x to y's type with these options."""
-    return _kernel(cast_entry(round_mode, saturate))
+    return kernel(cast_entry(round_mode, saturate))
 
 
 def float64_kernel() -> Kernel:
     """The entry that casts to or from float64."""
-    return _kernel(FLOAT64_ENTRY)
+    return kernel(FLOAT64_ENTRY)
 
 
 def mod_kernel() -> Kernel:
     """The entry that takes x1 modulo x2."""
-    return _kernel(MOD_ENTRY)
+    return kernel(MOD_ENTRY)
 
 
-def _kernel(entry: str) -> Kernel:
-    package = ascend.activate(MSContext.get_instance().get_ascend_soc_version(), entry)
-    return Kernel(entry, f"{package / 'op_api' / 'lib' / 'libcust_opapi.so'}:{entry}")
+def kernel(entry: str) -> Kernel:
+    """An entry of the installed package. A VendorError says why there is none."""
+    package = ascend.activate(chip().name, entry)
+    return Kernel(entry, f"{package / manifest.API_LIBRARY}:{entry}")
+
+
+def chip() -> Chip:
+    """The chip that MindSpore runs on, or a VendorError if the table lacks it."""
+    return CHIPS[chips.soc_of(chip_model())]
+
+
+def chip_model() -> str:
+    """MindSpore's name for the chip: a build target for some models, the driver's for the rest."""
+    model: str = MSContext.get_instance().get_ascend_soc_version()
+    return model
 
 
 @contextmanager

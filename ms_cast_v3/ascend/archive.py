@@ -11,7 +11,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from . import manifest, state
-from .errors import VendorError
+from .errors import ArgumentError, VendorError
 from .locations import VENDOR
 from .manifest import Manifest
 from .toolkit import release
@@ -59,10 +59,10 @@ def check_fits(built: Manifest, soc: str | None, cann: str) -> None:
         problem = f"needs glibc {built.glibc}, and this host has {glibc}"
     elif cann and built.cann and release(built.cann) != release(cann):
         problem = f"was built with CANN {built.cann}, and this host has {cann}"
-        build_here += " (or add --force to install it anyway)"
+        build_here += " (or install it anyway, with {force})"
     else:
         return
-    raise VendorError(f"The package {problem}.", f"on a host like this one, run: {build_here}")
+    raise ArgumentError(f"The package {problem}.", f"on a host like this one, run: {build_here}")
 
 
 def _extract(archive: tarfile.TarFile, scratch: Path) -> None:

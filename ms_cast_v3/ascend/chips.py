@@ -9,13 +9,13 @@ import subprocess
 import sys
 from collections.abc import Mapping
 
+from .._core.table import CHIPS
 from .errors import VendorError
 
-_MODELS = {
-    "ascend310p": re.compile(r"310p(\d(vir\w+)?)?"),
-    "ascend910b": re.compile(r"910b(\dc?(-\d)?)?"),
-}
-SOCS = tuple(_MODELS)
+SOCS = tuple(CHIPS)
+
+# What follows a chip's name in a model's: 310P3, 910B2C, 910B4-1, 310P3Vir04.
+_MODEL = r"(\d+c?(-\d)?(vir\w+)?)?"
 
 _DRIVER_FOLDERS = ("/usr/local/bin", "/usr/local/sbin")
 _QUERY_SECONDS = 60
@@ -33,8 +33,8 @@ print("soc:", name().decode())
 def soc_of(name: str) -> str:
     """CANN's build target for a name such as "ascend310p", "Ascend310P3" or "910B2C"."""
     model = name.strip().lower().removeprefix("ascend")
-    for soc, pattern in _MODELS.items():
-        if pattern.fullmatch(model):
+    for soc in SOCS:
+        if re.fullmatch(soc.removeprefix("ascend") + _MODEL, model):
             return soc
     raise VendorError(
         f"ms_cast_v3 has no kernels for the chip {name!r}.",

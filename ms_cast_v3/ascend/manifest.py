@@ -25,7 +25,7 @@ _CANN_FMOD_ENTRY = "aclnnFmodTensor"
 
 @dataclass(frozen=True)
 class Manifest:
-    """docs/deployment.md describes the fields."""
+    """The keys of the file, but for `format`."""
 
     version: str
     sources: str

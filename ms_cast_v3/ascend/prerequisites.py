@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .chips import SOCS
-from .errors import VendorError
+from .errors import ArgumentError, VendorError
 from .toolkit import Toolkit, release
 
 # CANN's scripts paste paths, unquoted, into shell, make and CMake text and into colon lists.
@@ -32,7 +32,7 @@ def check_path(path: Path, role: str, fix: str) -> None:
     """Refuse a path that CANN cannot take, as given or with its links followed."""
     for spelling in (os.path.abspath(path), os.path.realpath(path)):
         if found := _UNFIT_CHARACTER.search(spelling):
-            raise VendorError(
+            raise ArgumentError(
                 f"CANN cannot take {role} {spelling!r}: it holds {found[0]!r}, and CANN's scripts "
                 "use paths unquoted. Letters, digits and _ / . + @ - are safe.",
                 fix,
@@ -43,9 +43,9 @@ def check_writable(folder: Path, fix: str) -> None:
     """Refuse a folder that can be neither written nor created."""
     existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not os.path.isdir(existing):
-        raise VendorError(f"{existing} is not a folder.", fix)
+        raise ArgumentError(f"{existing} is not a folder.", fix)
     if not os.access(existing, os.W_OK | os.X_OK):
-        raise VendorError(f"This user cannot write to {existing}.", fix)
+        raise ArgumentError(f"This user cannot write to {existing}.", fix)
 
 
 def scratch_parent() -> Path:
@@ -88,8 +88,8 @@ def _toolkit_problems(toolkit: Toolkit) -> Iterator[VendorError]:
     if lacking:
         yield VendorError(
             f"The CANN in {toolkit.home} cannot build operators: it lacks {', '.join(lacking)}.",
-            "install the full toolkit (Ascend-cann-toolkit), or build on another host with "
-            "--package and install here with --from",
+            "install the full toolkit (Ascend-cann-toolkit), or build on another host "
+            "(ms-cast-v3 install --package FILE) and install here (ms-cast-v3 install --from FILE)",
         )
 
 

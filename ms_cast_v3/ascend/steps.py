@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import VendorError
+from .errors import ArgumentError, VendorError
 from .prerequisites import PYTHON_FAULT, PYTHON_FIX
 from .products import MissingProductError
 
@@ -20,7 +20,7 @@ _ERROR_LINE = re.compile(r"\berror\b|Error:|Traceback|not generated|No space lef
 _KNOWN_FAULTS = (
     (PYTHON_FAULT, PYTHON_FIX),
     (re.compile("No space left on device"), "set TMPDIR to a folder with more room"),
-    (re.compile(r"\bKilled\b|MemoryError|out of memory"), "use less memory: lower --jobs"),
+    (re.compile(r"\bKilled\b|MemoryError|out of memory"), "use less memory: lower {jobs}"),
 )
 
 
@@ -85,10 +85,9 @@ class Steps:
         text = "\n".join([problem, *lines])
         fix = next(
             (fix for pattern, fix in _KNOWN_FAULTS if pattern.search(text)),
-            "look the message up in docs/troubleshooting.md, or report it with the log and the "
-            "output of: ms-cast-v3 doctor",
+            "report it with the log and the output of: ms-cast-v3 doctor",
         )
-        return VendorError(
+        return ArgumentError(
             f"{problem}{excerpt}\nNothing was installed or removed. "
             f"The project and its build.log are kept in {self._scratch}",
             fix,

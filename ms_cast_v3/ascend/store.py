@@ -30,7 +30,7 @@ esac
 
 def check_prefix(prefix: Path) -> None:
     """Refuse a prefix that cannot take the package."""
-    fix = "choose another folder with --prefix"
+    fix = "choose another folder as {prefix}"
     check_path(prefix, "the prefix", fix)
     for folder in (prefix / "vendors", prefix / locations.BUILDS):
         check_writable(folder, fix)

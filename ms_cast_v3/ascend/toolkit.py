@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import VendorError
+from .errors import ArgumentError
 from .locations import SEARCH_VARIABLE
 
 _HOME_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME")
@@ -80,10 +80,10 @@ def find(named: Path | None = None) -> Toolkit:
         for home in (Path(os.path.abspath(root / below)) for below in _BELOW):
             if os.path.isdir(home / "lib64") and os.path.isdir(home / "include"):
                 return Toolkit(home, _version(home), *_environment(home))
-    raise VendorError(
+    raise ArgumentError(
         f"No readable CANN toolkit was found in {', '.join(map(str, roots))}.",
         "install the CANN toolkit (8.2 or later), then source its set_env.sh, or name the folder "
-        "that holds its include/ and lib64/ with --cann",
+        "that holds its include/ and lib64/ as {cann}",
     )
 
 

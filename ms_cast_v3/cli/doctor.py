@@ -39,7 +39,8 @@ class Finding:
 
     @classmethod
     def of(cls, topic: str, status: Status, error: VendorError) -> Finding:
-        return cls(topic, status, error.problem, error.fix)
+        (shown,) = error.for_commands()
+        return cls(topic, status, shown.problem, shown.fix)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -196,5 +197,5 @@ def _run_trial() -> dict[str, Any]:
 def _trial_finding(trial: dict[str, Any]) -> Finding:
     if trial["error"] is None:
         return Finding("Trial cast", "ok", f"bfloat16 -> float32 on {trial['device']['target']}")
-    fix = trial.get("fix") or "mend the errors above, or see docs/troubleshooting.md"
+    fix = trial.get("fix") or "mend the errors above, or report it"
     return Finding("Trial cast", "error", trial["error"], fix)

@@ -7,31 +7,15 @@ import os
 import shlex
 import signal
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
-from .. import __version__
-from ..ascend import (
-    activation,
-    archive,
-    build,
-    chips,
-    locations,
-    prerequisites,
-    products,
-    sources,
-    state,
-    store,
-    toolkit,
-)
+from ..ascend import activation, chips, installer, locations, state, store
+from ..ascend.build import Recipe
 from ..ascend.errors import VendorError
 from ._common import positive_integer
 
-# Each kernel compiler is a Python process of several hundred megabytes.
-_MOST_DEFAULT_JOBS = 16
 # The options that each action has no use for.
 _UNUSED = {
     "package": ("prefix", "force"),
@@ -60,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--jobs",
         type=positive_integer,
         metavar="N",
-        help=f"compilers to run at once (default: one a core, at most {_MOST_DEFAULT_JOBS})",
+        help="compilers to run at once (default: one a core, at most "
+        f"{installer.MOST_DEFAULT_JOBS})",
     )
     add(
         "--cann-fmod-names",
@@ -98,7 +83,8 @@ def run(arguments: argparse.Namespace) -> int:
             actions[action](arguments)
     except (VendorError, OSError) as error:
         sys.stdout.flush()
-        print(f"error: {error}", file=sys.stderr)
+        for each in error.for_commands() if isinstance(error, VendorError) else [error]:
+            print(f"error: {each}", file=sys.stderr)
         return 1
     return 0
 
@@ -128,29 +114,25 @@ def _install(arguments: argparse.Namespace) -> None:
     store.check_prefix(prefix)
     recipe = _recipe(arguments)
     print(f"Target:   {locations.package_in(prefix)}")
-    if not arguments.force and _is_up_to_date(locations.package_in(prefix), recipe):
+    if not arguments.force and installer.is_up_to_date(recipe, prefix):
         print("The package there is up to date; --force rebuilds it.")
     elif arguments.dry_run:
         _show_plan(recipe)
     else:
-        with build.build(recipe) as package:
-            store.deploy(package, prefix)
+        installer.install(recipe, prefix)
     if not arguments.dry_run:
         _announce(prefix)
 
 
 def _pack(arguments: argparse.Namespace) -> None:
-    file, fix = arguments.package, "name another file after --package"
-    if file.exists() and not file.is_file():
-        raise VendorError(f"{file} exists, and is not an ordinary file.", fix)
-    prerequisites.check_writable(file.parent, fix)
+    file = arguments.package
+    installer.check_package_file(file)
     recipe = _recipe(arguments)
     print(f"Target:   {file}")
     if arguments.dry_run:
         _show_plan(recipe)
         return
-    with build.build(recipe) as package:
-        archive.pack(package, file)
+    installer.pack(recipe, file)
     print(f"Built {file}. On the host with the card, run:")
     print(f"    ms-cast-v3 install --from {shlex.quote(file.name)}")
 
@@ -158,87 +140,50 @@ def _pack(arguments: argparse.Namespace) -> None:
 def _install_file(arguments: argparse.Namespace) -> None:
     prefix = arguments.prefix or locations.default_prefix()
     store.check_prefix(prefix)
-    try:
-        cann = toolkit.find(arguments.cann)
-        environment, version = cann.environment, cann.version
-    except VendorError:
-        if arguments.cann:
-            raise
-        environment, version = dict(os.environ), ""
-    soc = _soc(arguments.soc, environment)
-    with tempfile.TemporaryDirectory(dir=prerequisites.scratch_parent()) as scratch:
-        package, built = archive.unpack(getattr(arguments, "from"), Path(scratch))
+    file = getattr(arguments, "from")
+    with installer.unpacked(file, arguments.cann, arguments.soc, force=arguments.force) as package:
+        built = package.built
         print(f"Package:  release {built.version}, {built.soc}, {built.machine}, CANN {built.cann}")
-        archive.check_fits(built, soc, "" if arguments.force else version)
-        if fault := products.load_fault(package, environment):
-            raise VendorError(
-                f"The package does not load on this host: {fault}",
-                "build it on a host with the same system and CANN",
-            )
-        for known, subject in ((soc, "chip"), (version, "CANN")):
-            if not known:
-                print(f"Note:     no {subject} was found here, so that was not checked")
+        for subject in package.unchecked:
+            print(f"Note:     no {subject} was found here, so that was not checked")
         print(f"Target:   {locations.package_in(prefix)}")
         if arguments.dry_run:
             print("The package fits this host. Dry run: nothing was changed.")
             return
-        store.deploy(package, prefix)
+        store.deploy(package.folder, prefix)
     _announce(prefix)
     if advice := state.source_difference(locations.package_in(prefix), built):
         print(f"warning: {advice}", file=sys.stderr)
 
 
 def _uninstall(arguments: argparse.Namespace) -> None:
-    remembered = locations.remembered_prefix()
-    prefix = arguments.prefix or remembered or locations.default_prefix()
+    prefix = arguments.prefix or installer.last_prefix()
     folder = locations.package_in(prefix)
+    nothing = f"Nothing is installed in {folder}"
     if arguments.dry_run:
-        present = os.path.lexists(folder)
-        print(f"Dry run: would remove {folder}" if present else f"Nothing is installed in {folder}")
+        print(f"Dry run: would remove {folder}" if os.path.lexists(folder) else nothing)
         return
-    print(f"Removed {folder}" if store.remove(prefix) else f"Nothing is installed in {folder}")
-    if prefix == remembered:
-        store.remember(None)
+    print(f"Removed {folder}" if installer.uninstall(prefix) else nothing)
     if other := locations.find():
         print(f"Python still finds another copy, in {other}")
 
 
-def _soc(named: str | None, environment: dict[str, str]) -> str | None:
-    if named is not None:
-        return chips.soc_of(named)
-    model = chips.detect(environment)
-    return chips.soc_of_card(model) if model else None
-
-
-def _recipe(arguments: argparse.Namespace) -> build.Recipe:
-    cann = replace(toolkit.find(arguments.cann), prefer_asc=arguments.asc)
-    soc = _soc(arguments.soc, cann.environment)
-    environment, problems = prerequisites.prepare(cann)
-    if soc is None:
-        fix = f"name the chip to build for: --soc {' or --soc '.join(chips.SOCS)}"
-        problems.append(VendorError("No Ascend chip was found on this machine.", fix))
-    for problem in problems[:-1]:
-        print(f"error: {problem}", file=sys.stderr)
-    if problems:
-        raise problems[-1]
-    assert soc is not None
+def _recipe(arguments: argparse.Namespace) -> Recipe:
+    recipe = installer.plan(
+        arguments.cann,
+        arguments.soc,
+        arguments.jobs,
+        asc=arguments.asc,
+        cann_fmod_names=arguments.cann_fmod_names,
+    )
+    cann = recipe.toolkit
     route = "its project template" if cann.template else "find_package(ASC)"
     print(f"Toolkit:  CANN {cann.version or 'of unknown version'} in {cann.home}, through {route}")
-    print(f"Chip:     {soc}")
-    jobs = arguments.jobs or min(len(os.sched_getaffinity(0)), _MOST_DEFAULT_JOBS)
-    return build.Recipe(cann, environment, soc, arguments.cann_fmod_names, jobs)
+    print(f"Chip:     {recipe.soc}")
+    return recipe
 
 
-def _is_up_to_date(folder: Path, recipe: build.Recipe) -> bool:
-    try:
-        built = state.check(folder, recipe.soc, hashes=True)
-    except VendorError:
-        return False
-    wanted = (__version__, sources.fingerprint(), recipe.toolkit.version, recipe.cann_fmod_names)
-    return (built.version, built.sources, built.cann, built.cann_fmod_names) == wanted
-
-
-def _show_plan(recipe: build.Recipe) -> None:
+def _show_plan(recipe: Recipe) -> None:
     scratch = Path("SCRATCH")
     print("All prerequisites are met. In a scratch folder, the build would run:")
     print(f"    {shlex.join(recipe.configure_command(scratch))}")

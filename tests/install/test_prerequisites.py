@@ -1,6 +1,7 @@
 """Finding the toolkit and the chip, and the checks before a build. Nothing is compiled."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import tempfile
 
 import pytest
 
-from ms_cast_v3.ascend import toolkit
+from ms_cast_v3.ascend import VendorError, installer, toolkit
 from simulator.toolkit import create
 from tests.support.host import REPOSITORY, SCRIPT, snapshot
 
@@ -191,3 +192,14 @@ def test_the_script_works_in_a_bare_checkout_without_mindspore_or_numpy(host, ca
     os.environ["PYTHON"] = "false"
     result = subprocess.run([SCRIPT, "--help"], capture_output=True, text=True)
     assert (result.returncode, "Python 3.9 or later with PyYAML" in result.stderr) == (1, True)
+
+
+def test_the_library_names_its_arguments_and_the_command_its_flags(host, cann):
+    del os.environ["STAND_IN_CHIP"]
+    with pytest.raises(VendorError, match="`soc` ascend310p") as caught:
+        installer.plan()
+    assert "--" not in str(caught.value)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+    with pytest.raises(VendorError, match="as `cann`"):
+        installer.plan(host.tmp)
+    assert "as --cann" in refusal(host, "--cann", host.tmp)
