@@ -23,9 +23,19 @@ aclnnStatus {entry}(void* workspace, uint64_t size, aclOpExecutor* executor, acl
 """
 
 
-def cast_entry(round_mode: str | None, saturate: bool) -> str:
-    """The entry for one set of options: PyNative can pass nothing but tensors."""
-    return f"aclnnCastV3_{round_mode or 'default'}{'_saturate' if saturate else ''}"
+def _entry(op_type: str, option: str | None, saturate: bool) -> str:
+    """Each set of options has an entry of its own: PyNative can pass nothing but tensors."""
+    return f"aclnn{op_type}_{option or 'default'}{'_saturate' if saturate else ''}"
+
+
+def cast_entry(option: str | None, saturate: bool) -> str:
+    """The entry (x, y). `option` is a round mode, or the FP8 format that a uint8 x holds."""
+    return _entry("CastV3", option, saturate)
+
+
+def scaled_cast_entry(src_type: str | None, saturate: bool) -> str:
+    """The entry (x, scale, block, y). `src_type` is the FP8 format that a uint8 x holds."""
+    return _entry("ScaledCast", src_type, saturate)
 
 
 #: Every entry that Python calls, and its op type.

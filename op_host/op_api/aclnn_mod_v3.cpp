@@ -30,17 +30,6 @@ void CheckResultType(DType type, const aclTensor* out, Output output) {
   }
 }
 
-void CheckBroadcast(const op::Shape& other, const op::Shape& self) {
-  bool fits = other.GetDimNum() <= self.GetDimNum();
-  for (size_t back = 1; fits && back <= other.GetDimNum(); ++back) {
-    const int64_t length = other.GetDim(other.GetDimNum() - back);
-    fits = length == 1 || length == self.GetDim(self.GetDimNum() - back);
-  }
-  if (!fits) {
-    Refuse("other's shape " + Describe(other) + " does not broadcast to self's " + Describe(self));
-  }
-}
-
 // Whether the kernel could overwrite part of `other` before reading it, were `other` a view of
 // self's storage. Addresses cannot settle that (see plan.h), so the layouts do.
 bool MayRaceInPlace(const aclTensor* self, const aclTensor* other, DType type) {
@@ -69,7 +58,7 @@ aclnnStatus ModByTensor(const aclTensor* self, const aclTensor* other, const acl
   return FirstPhase("ModV3", workspace_size, executor, [&](Plan& plan) {
     CheckSelfAndOut(self, other, out, output);
     RequireReadable(other, "other");
-    CheckBroadcast(other->GetViewShape(), self->GetViewShape());
+    RequireBroadcast(other, "other", self, "self");
     const DType type = Promote(TypeOf(self), TypeOf(other));
     CheckResultType(type, out, output);
     if (self->IsEmpty()) return;

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "../../op_proto/shapes.h"
 #include "entry.h"
 #include "opdev/format_utils.h"
 #include "opdev/tensor_view_utils.h"
@@ -91,6 +92,13 @@ void RequireWritable(const aclTensor* tensor, const char* name, const aclTensor*
   if (!op::IsContiguous(tensor) && !HasDistinctAddresses(tensor)) {
     Refuse(std::string(name) + " is written, so its strides must be positive and must not overlap");
   }
+}
+
+void RequireBroadcast(const aclTensor* operand, const char* name, const aclTensor* to,
+                      const char* to_name) {
+  if (BroadcastsTo(operand->GetViewShape(), to->GetViewShape())) return;
+  Refuse(std::string(name) + "'s shape " + Describe(operand->GetViewShape()) +
+         " does not broadcast to " + to_name + "'s " + Describe(to->GetViewShape()));
 }
 
 std::string Describe(const op::Shape& shape) {

@@ -1,4 +1,4 @@
-// Argument checks that both operators make. Each throws a Failure that names the argument.
+// Argument checks that the entries share. Each throws a Failure that names the argument.
 #ifndef MS_CAST_V3_CHECKS_H
 #define MS_CAST_V3_CHECKS_H
 
@@ -15,15 +15,19 @@ namespace ms_cast_v3 {
 // Fails with 161001.
 void RequireNotNull(const void* argument, const char* name);
 
-// The type must be in the table, the layout plain, the rank at most 8, and a strided view must stay
-// inside its storage.
+// The type must be in the table, the layout plain, the rank within kMaxRank, and a strided view
+// must stay inside its storage.
 void RequireReadable(const aclTensor* tensor, const char* name);
 
 // As RequireReadable; also the shape must be `like`'s, and no two elements may share an address.
 void RequireWritable(const aclTensor* tensor, const char* name, const aclTensor* like,
                      const char* like_name);
 
-// For a tensor that has passed one of the two.
+// `to` is never expanded.
+void RequireBroadcast(const aclTensor* operand, const char* name, const aclTensor* to,
+                      const char* to_name);
+
+// For a tensor that is readable.
 inline const TypeInfo& TypeOf(const aclTensor* tensor) { return *FindType(tensor->GetDataType()); }
 
 // "[2, 3]"

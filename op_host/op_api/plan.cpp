@@ -44,9 +44,10 @@ op::DataType ToCann(DType type) { return static_cast<op::DataType>(type); }
 // The type under which CANN handles a tensor's bits for us: the signed integer of the same width.
 // On the 310P its strided copies lack bfloat16, and float instructions may change inf and NaN.
 DType Carrier(DType type) {
-  const int bytes = InfoOf(type).bytes;
-  if (bytes <= 2) return bytes == 1 ? DType::kInt8 : DType::kInt16;
-  return bytes == 4 ? DType::kInt32 : DType::kInt64;
+  for (DType carrier : {DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64}) {
+    if (InfoOf(carrier).bytes == InfoOf(type).bytes) return carrier;
+  }
+  Refuse(std::string("no integer is as wide as ") + InfoOf(type).name);
 }
 
 }  // namespace

@@ -17,8 +17,16 @@ static_assert(std::numeric_limits<Exact>::digits >= 64, "long double cannot hold
 enum class Family { kBool, kInteger, kFloat };
 
 Family FamilyOf(const TypeInfo& type) {
-  if (type.kind == Kind::kBool) return Family::kBool;
-  return type.kind == Kind::kFloat ? Family::kFloat : Family::kInteger;
+  switch (type.kind) {
+    case Kind::kBool:
+      return Family::kBool;
+    case Kind::kSigned:
+    case Kind::kUnsigned:
+      return Family::kInteger;
+    case Kind::kFloat:
+      return Family::kFloat;
+  }
+  Refuse(std::string(type.name) + " has no rule of promotion");
 }
 
 struct Number {
@@ -41,7 +49,7 @@ Number ReadScalar(const aclScalar* scalar) {
 // Rounds to nearest, ties to even. The divisor's sign never reaches the result, so it is dropped.
 uint64_t FloatDivisor(Exact value, const TypeInfo& type) {
   const int fraction_bits = type.digits - 1;
-  const int bias = (1 << (8 * type.bytes - type.digits - 1)) - 1;
+  const int bias = type.bias;
   const uint64_t infinity = static_cast<uint64_t>(2 * bias + 1) << fraction_bits;
   if (std::isnan(value)) return infinity | uint64_t{1} << (fraction_bits - 1);
   const int exponent = std::max(std::ilogb(value), 1 - bias);
