@@ -42,7 +42,8 @@ std::map<std::string, VendorOperator> LoadOperators() {
     reinterpret_cast<void (*)(decltype(&definitions))>(dlsym(library, "ListOperators"))(
         &definitions);
     for (const ops::OpDef& definition : definitions) {
-      const std::string path = root + "kernel/" + Soc() + "/" + definition.GetOpType() + ".so";
+      const std::string path =
+          root + "kernel/" + ThisChip().soc + "/" + definition.GetOpType() + ".so";
       if (dlopen(path.c_str(), RTLD_NOW) == nullptr) continue;
       operators.emplace(definition.GetOpType(), VendorOperator{definition, Kernel(path)});
     }
@@ -54,8 +55,9 @@ VendorOperator& Find(const std::string& op_type) {
   static auto& operators = *new auto(LoadOperators());
   const auto found = operators.find(op_type);
   if (found == operators.end() ||
-      found->second.definition.AICore().GetAICoreConfigs().count(Soc()) == 0) {
-    throw Refusal{ACLNN_ERR_INNER_FIND_KERNEL_ERROR, "no package has binaries for " + Soc()};
+      found->second.definition.AICore().GetAICoreConfigs().count(ThisChip().soc) == 0) {
+    throw Refusal{ACLNN_ERR_INNER_FIND_KERNEL_ERROR,
+                  "no package has binaries for " + std::string(ThisChip().soc)};
   }
   return found->second;
 }
@@ -122,7 +124,8 @@ void AddLaunch(aclOpExecutor* executor, const std::string& op_type,
   const auto call = [=] { return Call{Describe(inputs), Describe(outputs), attributes}; };
   CheckRegistration(found.definition, call());
   CheckInference(found.definition, call());
-  const Tiling tiling = Tile(PlatformOf(Soc()), found.definition.AICore().GetTiling(), call());
+  const Tiling tiling =
+      Tile(PlatformOf(ThisChip().soc), found.definition.AICore().GetTiling(), call());
   executor->workspace_bytes += (tiling.workspace_bytes + 511) / 512 * 512;
   std::vector<const aclTensor*> tensors = inputs;
   tensors.insert(tensors.end(), outputs.begin(), outputs.end());

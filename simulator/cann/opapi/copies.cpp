@@ -36,7 +36,8 @@ Work Convert(const aclTensor* from, const aclTensor* to) {
   const op::DataType source = from->GetDataType();
   const op::DataType target = to->GetDataType();
   if (source == target) return {{from, to}, [=] { CopyBits(from, to); }, true};
-  if (Is310P() && !HasCastOn310P(source, target) && !InvolvesFloat64(source, target)) {
+  if (!ThisChip().every_cast && !HasCastOn310P(source, target) &&
+      !InvolvesFloat64(source, target)) {
     throw Unsupported{"this chip has no cast from type " + std::to_string(source) + " to type " +
                       std::to_string(target)};
   }
@@ -74,7 +75,7 @@ Work Concatenate(const Tensors& parts, int64_t axis, const aclTensor* out) {
 bool AddCopy(const char* name, const aclTensor* from, const aclTensor* to,
              aclOpExecutor* executor) {
   if (from->GetDataType() != to->GetDataType() || from->GetViewShape() != to->GetViewShape() ||
-      (Is310P() && to->GetDataType() == ge::DT_BF16)) {
+      (!ThisChip().bfloat16 && to->GetDataType() == ge::DT_BF16)) {
     OP_LOGE(ACLNN_ERR_PARAM_INVALID, "%s: unsupported type or shape.", name);
     return false;
   }

@@ -8,10 +8,20 @@
 
 namespace ms_cast_v3::sim {
 
-// "ascend310p" or "ascend910b".
-const std::string& Soc();
+// What CANN's own operators can do on a chip.
+struct CannChip {
+  const char* soc;
+  const char* reported_name;  // by aclrtGetSocName
+  bool bfloat16;              // They compute in that type.
+  bool every_cast;            // The built-in Cast has every pair of types.
+  bool float16_saturates;     // An overflow gives the largest finite value, and NaN gives 0.
+  bool float32_products;      // A matrix product can run in float32.
+};
 
-inline bool Is310P() { return Soc() == "ascend310p"; }
+// The one that MS_CAST_V3_SIMULATED_SOC names, or a 310P. An unknown name ends the process.
+const CannChip& ThisChip();
+
+inline bool Is310P() { return !ThisChip().bfloat16; }
 
 // Whether the bytes lie inside one live block from aclrtMalloc.
 bool IsDeviceMemory(const void* address, size_t bytes);

@@ -30,6 +30,24 @@ struct Blocks {
 
 thread_local std::string pending_errors;
 
+constexpr CannChip kChips[] = {
+    {"ascend310p", "Ascend310P3", /*bfloat16=*/false, /*every_cast=*/false,
+     /*float16_saturates=*/true, /*float32_products=*/false},
+    {"ascend910b", "Ascend910B1", /*bfloat16=*/true, /*every_cast=*/true,
+     /*float16_saturates=*/false, /*float32_products=*/true},
+};
+
+const CannChip& FindChip(const char* soc) {
+  std::string known;
+  for (const CannChip& chip : kChips) {
+    if (soc == nullptr || std::strcmp(soc, chip.soc) == 0) return chip;
+    known += std::string(known.empty() ? "" : ", ") + chip.soc;
+  }
+  std::fprintf(stderr, "MS_CAST_V3_SIMULATED_SOC is '%s'; the simulator has %s\n", soc,
+               known.c_str());
+  std::_Exit(EXIT_FAILURE);
+}
+
 void AppendLine(const char* variable, const std::string& line) {
   const char* path = std::getenv(variable);
   if (FILE* file = path == nullptr ? nullptr : std::fopen(path, "a")) {
@@ -61,10 +79,9 @@ aclError Answer(T* place, T value) {
 
 }  // namespace
 
-const std::string& Soc() {
-  static const char* const name = std::getenv("MS_CAST_V3_SIMULATED_SOC");
-  static const std::string& soc = *new std::string(name == nullptr ? "ascend310p" : name);
-  return soc;
+const CannChip& ThisChip() {
+  static const CannChip& chip = FindChip(std::getenv("MS_CAST_V3_SIMULATED_SOC"));
+  return chip;
 }
 
 bool IsDeviceMemory(const void* address, size_t bytes) {
@@ -125,7 +142,7 @@ const char* aclGetRecentErrMsg() {
   return handed_out.empty() ? nullptr : handed_out.c_str();
 }
 
-const char* aclrtGetSocName() { return Is310P() ? "Ascend310P3" : "Ascend910B1"; }
+const char* aclrtGetSocName() { return ThisChip().reported_name; }
 
 size_t aclDataTypeSize(aclDataType type) {
   switch (type) {
