@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Sets up .venv and the system tools that the tests use, then runs the whole suite.
 # Arguments go to pytest, with paths relative to the repository: scripts/test.sh tests/ops -k fmod
+# --quick leaves out the slow tests, which tests/support/schedule.py lists.
 set -euo pipefail
 
 # shellcheck source=scripts/environment.sh
@@ -15,4 +16,4 @@ require_programs g++=g++ cmake=cmake make=make ccache=ccache clang++=clang \
 
 prepare_environment test
 cd "$repository"
-exec python -m pytest -n 2 --dist loadfile "$@"
+exec python -m pytest -n 2 --dist loadfile --no-loadscope-reorder "$@"

@@ -5,6 +5,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import schedule, tools
+
 # The same examples on every run, and no deadline: the first call of anything builds or imports.
 settings.register_profile(
     "repeatable",
@@ -18,9 +20,23 @@ settings.load_profile("repeatable")
 
 def pytest_addoption(parser):
     parser.addoption("--large", action="store_true", help="also run tests that need over 4 GiB")
+    parser.addoption("--quick", action="store_true", help="only the tests that take little time")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): skipped without them; fails under CI")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        tools.require(*marker.args)
 
 
 def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=[i for i in items if not schedule.is_quick(i.nodeid)])
+        items[:] = [item for item in items if schedule.is_quick(item.nodeid)]
+    items.sort(key=lambda item: schedule.turn(item.nodeid))
     for item in items:
         if item.get_closest_marker("large") and not config.getoption("--large"):
             item.add_marker(pytest.mark.skip(reason="needs --large"))

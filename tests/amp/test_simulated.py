@@ -4,14 +4,13 @@ import re
 import sys
 from pathlib import Path
 
-from tests.route.simulated import assert_succeeded, on_simulator
+from tests.route.simulated import assert_succeeded, on_simulator, run_tests
 
 ON_CHIP = Path(__file__).with_name("on_chip")
 
 
-def test_training_on_the_simulated_310p(tmp_path):
-    pytest = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
-    assert_succeeded(on_simulator(*pytest, ON_CHIP / "training.py", cwd=tmp_path))
+def test_training_on_the_simulated_310p(subtests, tmp_path):
+    assert run_tests(subtests, tmp_path, ON_CHIP / "training.py")
 
 
 def test_the_parallel_planner_splits_the_cast_along_any_axis(tmp_path):
