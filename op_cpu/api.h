@@ -18,6 +18,19 @@ MS_CAST_V3_EXPORT const char* ms_cast_v3_cast(const void* x, void* y, int64_t co
 MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_float64(const void* x, void* y, int64_t count,
                                                       int src, int dst);
 
+namespace ms_cast_v3 {
+struct Thresholds;
+struct Losses;
+}  // namespace ms_cast_v3
+
+// As ms_cast_v3_cast, but `y` must not overlap `x`, and all work stays on the calling thread.
+// `thresholds` are the magnitudes that overflow, negative then positive. Adds to `losses`.
+MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_counting(const char* x, char* y, size_t count,
+                                                       int src, int dst, int round_mode,
+                                                       int saturate,
+                                                       const ms_cast_v3::Thresholds* thresholds,
+                                                       ms_cast_v3::Losses* losses);
+
 // `other` broadcasts to `x`. `y` may be `x`, and so may `other`.
 MS_CAST_V3_EXPORT const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank,
                                               const void* other, const int64_t* other_shape,

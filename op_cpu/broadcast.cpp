@@ -17,63 +17,38 @@ struct PieceOf {
 
 }  // namespace
 
-bool Broadcast::Fits(const int64_t* shape, int rank, const int64_t* operand_shape,
-                     int operand_rank) {
-  if (operand_rank > rank) return false;
-  return std::equal(operand_shape, operand_shape + operand_rank, shape + (rank - operand_rank),
-                    [](int64_t own, int64_t size) { return own == size || own == 1; });
-}
-
-Broadcast::Broadcast(const int64_t* shape, int rank, const int64_t* operand_shape, int operand_rank,
-                     size_t element_bytes)
-    : element_bytes_(element_bytes) {
-  MergeAxes(shape, rank, operand_shape, operand_rank);
+Broadcast::Broadcast(const MergedAxes& merged, size_t element_bytes)
+    : element_bytes_(element_bytes),
+      operand_elements_(merged.operand_elements),
+      rank_(merged.rank) {
+  std::copy_n(merged.axes, rank_, axes_);
+  if (rank_ == 0) axes_[rank_++] = {1, 1};
   ChooseTile();
   ListRuns();
 }
 
-// Drops axes of size 1, and joins neighbours that are both repeated or both not. A scalar and a
-// same-shape operand are left with one axis each.
-void Broadcast::MergeAxes(const int64_t* shape, int rank, const int64_t* operand_shape,
-                          int operand_rank) {
-  size_t stride = 1;
-  for (int from_end = 1; from_end <= rank; ++from_end) {
-    const size_t size = shape[rank - from_end];
-    if (size == 1) continue;
-    const bool repeated = from_end > operand_rank || operand_shape[operand_rank - from_end] == 1;
-    if (rank_ > 0 && (axes_[rank_ - 1].stride == 0) == repeated) {
-      axes_[rank_ - 1].size *= size;
-    } else {
-      axes_[rank_++] = {size, repeated ? 0 : stride};
-    }
-    if (!repeated) stride *= size;
-  }
-  operand_elements_ = stride;
-  if (rank_ == 0) axes_[rank_++] = {1, 1};
-}
-
 void Broadcast::ChooseTile() {
   const size_t capacity = kTileBytes / element_bytes_;
-  while (split_ + 1 < rank_ && axes_[split_].size <= capacity / row_elements_) {
-    row_elements_ *= axes_[split_++].size;
+  while (split_ + 1 < rank_ && axes_[split_].length <= capacity / row_elements_) {
+    row_elements_ *= axes_[split_++].length;
   }
   // Where it can be had, a whole number of blocks spares each tile its tail.
   const size_t rows = capacity / row_elements_;
   const size_t rows_for_blocks = kBlock / std::gcd(kBlock, row_elements_);
   rows_per_tile_ = rows >= rows_for_blocks ? rows - rows % rows_for_blocks : rows;
-  rows_per_tile_ = std::min(rows_per_tile_, axes_[split_].size);
+  rows_per_tile_ = std::min<size_t>(rows_per_tile_, axes_[split_].length);
 
-  tiles_ = tiles_along_split_ = (axes_[split_].size + rows_per_tile_ - 1) / rows_per_tile_;
-  for (int axis = split_ + 1; axis < rank_; ++axis) tiles_ *= axes_[axis].size;
+  tiles_ = tiles_along_split_ = (axes_[split_].length + rows_per_tile_ - 1) / rows_per_tile_;
+  for (int axis = split_ + 1; axis < rank_; ++axis) tiles_ *= axes_[axis].length;
 }
 
 void Broadcast::ListRuns() {
-  run_elements_ = split_ == 0 ? rows_per_tile_ : axes_[0].size;
+  run_elements_ = split_ == 0 ? rows_per_tile_ : axes_[0].length;
   size_t runs = 1;
   run_offsets_[0] = 0;
   for (int axis = 1; axis <= split_; ++axis) {
     const size_t inner_runs = runs;
-    runs *= axis == split_ ? rows_per_tile_ : axes_[axis].size;
+    runs *= axis == split_ ? rows_per_tile_ : axes_[axis].length;
     for (size_t first = inner_runs, step = 0; first < runs; first += inner_runs) {
       step += axes_[axis].stride;
       for (size_t run = 0; run < inner_runs; ++run) {
@@ -84,14 +59,15 @@ void Broadcast::ListRuns() {
 }
 
 Broadcast::Tile Broadcast::TileAt(size_t index) const {
-  const Axis& split = axes_[split_];
+  const MergedAxes::Axis& split = axes_[split_];
   const size_t row = index % tiles_along_split_ * rows_per_tile_;
   size_t outer = index / tiles_along_split_;
-  Tile tile{(outer * split.size + row) * row_elements_,
-            std::min(rows_per_tile_, split.size - row) * row_elements_, row * split.stride};
+  Tile tile{(outer * split.length + row) * row_elements_,
+            std::min<size_t>(rows_per_tile_, split.length - row) * row_elements_,
+            row * split.stride};
   for (int axis = split_ + 1; axis < rank_; ++axis) {
-    tile.origin += outer % axes_[axis].size * axes_[axis].stride;
-    outer /= axes_[axis].size;
+    tile.origin += outer % axes_[axis].length * axes_[axis].stride;
+    outer /= axes_[axis].length;
   }
   return tile;
 }

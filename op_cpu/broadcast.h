@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "../op_proto/shapes.h"
+
 namespace ms_cast_v3 {
 
 // A tile is a run of consecutive elements: some rows of one axis, with every axis inside it whole.
@@ -12,7 +14,6 @@ namespace ms_cast_v3 {
 // work per tile does not depend on how short the last axis is.
 class Broadcast {
  public:
-  static constexpr int kMaxRank = 8;
   static constexpr size_t kTileBytes = 8192;
   // Gather writes in pieces of this size, and may run over the tile's end by less than one.
   static constexpr size_t kPieceBytes = 16;
@@ -23,12 +24,8 @@ class Broadcast {
     size_t origin;  // The operand's element that goes with the first.
   };
 
-  // Whether the operand's shape broadcasts to `shape` without expanding it.
-  static bool Fits(const int64_t* shape, int rank, const int64_t* operand_shape, int operand_rank);
-
-  // The shapes must fit, and must not be empty.
-  Broadcast(const int64_t* shape, int rank, const int64_t* operand_shape, int operand_rank,
-            size_t element_bytes);
+  // The tensor must not be empty.
+  Broadcast(const MergedAxes& merged, size_t element_bytes);
 
   size_t tiles() const { return tiles_; }
   size_t tile_elements() const { return rows_per_tile_ * row_elements_; }
@@ -44,12 +41,6 @@ class Broadcast {
   void Gather(const char* operand, const Tile& tile, char* to) const;
 
  private:
-  struct Axis {
-    size_t size;
-    size_t stride;  // In the operand; 0 where it is repeated.
-  };
-
-  void MergeAxes(const int64_t* shape, int rank, const int64_t* operand_shape, int operand_rank);
   void ChooseTile();
   void ListRuns();
 
@@ -57,9 +48,9 @@ class Broadcast {
   void GatherAs(const char* operand, const Tile& tile, char* to) const;
 
   size_t element_bytes_;
-  size_t operand_elements_ = 0;
-  Axis axes_[kMaxRank];  // Innermost first.
-  int rank_ = 0;
+  size_t operand_elements_;
+  MergedAxes::Axis axes_[kMaxRank];
+  int rank_;
 
   int split_ = 0;  // The axis that tiles cut.
   size_t row_elements_ = 1;

@@ -67,8 +67,8 @@ const char* ms_cast_v3_cast(const void* x, void* y, int64_t count, int src, int 
                 " takes the round modes " + pair->ListModes() + ", not " +
                 std::to_string(round_mode));
   }
-  const CastLoop loop = MS_CAST_V3_DISPATCH(FindCastLoop)(
-      pair->src, pair->dst, static_cast<Rounding>(round_mode), saturate != 0);
+  const CastLoop loop = MS_CAST_V3_DISPATCH(FindCastLoop)(pair->src, pair->dst,
+                                                          pair->Resolve(round_mode, saturate != 0));
   return Run(loop, x, y, count, src, dst);
 }
 

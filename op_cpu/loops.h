@@ -3,8 +3,9 @@
 #define MS_CAST_V3_CPU_LOOPS_H
 
 #include <cstddef>
+#include <cstdint>
 
-#include "../op_kernel/op_table.h"
+#include "../op_kernel/op_types.h"
 #include "variant.h"
 
 namespace ms_cast_v3 {
@@ -19,9 +20,25 @@ constexpr size_t kCacheLineBytes = 64;
 using CastLoop = void (*)(const char* x, char* y, size_t count, bool streaming);
 using ModLoop = void (*)(const char* x, const char* other, char* y, size_t count);
 
+// Magnitudes are float32 bit patterns, which order as the values do. Python sees them as floats.
+struct Losses {
+  int64_t overflowed, flushed, rounded, nan, infinite;
+  int32_t largest;
+};
+
+// The least magnitudes that overflow the target, by sign.
+struct Thresholds {
+  int32_t negative, positive;
+};
+
+// Adds to `losses`. `count` is a multiple of kBlock.
+using LossLoop = void (*)(const char* x, const char* y, size_t count, Thresholds thresholds,
+                          Losses& losses);
+
 // Each gives null for types that it does not take.
-MS_CAST_V3_PER_VARIANT(CastLoop FindCastLoop(DType src, DType dst, Rounding mode, bool saturate);)
+MS_CAST_V3_PER_VARIANT(CastLoop FindCastLoop(DType src, DType dst, CastSpec spec);)
 MS_CAST_V3_PER_VARIANT(CastLoop FindFloat64Loop(DType src, DType dst);)
+MS_CAST_V3_PER_VARIANT(LossLoop FindLossLoop(DType src, DType dst);)
 MS_CAST_V3_PER_VARIANT(ModLoop FindModLoop(DType type);)
 
 }  // namespace ms_cast_v3

@@ -96,9 +96,9 @@ int Report(const char* entry, const char* error) {
     return FirstShape(ranks, shapes);                                                            \
   }
 
-#define MS_CAST_V3_CAST_ENTRIES(mode, name)                                \
-  MS_CAST_V3_ENTRY(CastV3_##name, RunCast(tensors, Rounding::mode, false)) \
-  MS_CAST_V3_ENTRY(CastV3_##name##_saturate, RunCast(tensors, Rounding::mode, true))
+#define MS_CAST_V3_CAST_ENTRIES(mode, name, token, rule)                    \
+  MS_CAST_V3_ENTRY(CastV3_##token, RunCast(tensors, Rounding::mode, false)) \
+  MS_CAST_V3_ENTRY(CastV3_##token##_saturate, RunCast(tensors, Rounding::mode, true))
 
 // MindSpore looks the shape hook up by its C name, yet expects a std::vector from it.
 #if defined(__clang__)
@@ -108,14 +108,7 @@ int Report(const char* entry, const char* error) {
 MS_CAST_V3_ENTRY(ModV3, RunMod(tensors))
 MS_CAST_V3_ENTRY(CastFloat64, RunCastFloat64(tensors))
 MS_CAST_V3_ENTRY(CastV3, RunCast(tensors, Rounding::kDefault, false))
-MS_CAST_V3_CAST_ENTRIES(kDefault, default)
-// The table's mode names are strings, which cannot be pasted; a test keeps this list complete.
-MS_CAST_V3_CAST_ENTRIES(kNone, none)
-MS_CAST_V3_CAST_ENTRIES(kRint, rint)
-MS_CAST_V3_CAST_ENTRIES(kFloor, floor)
-MS_CAST_V3_CAST_ENTRIES(kCeil, ceil)
-MS_CAST_V3_CAST_ENTRIES(kRound, round)
-MS_CAST_V3_CAST_ENTRIES(kTrunc, trunc)
-MS_CAST_V3_CAST_ENTRIES(kOdd, odd)
+MS_CAST_V3_CAST_ENTRIES(kDefault, "default", default, kDefault)
+MS_CAST_V3_ROUND_MODES(MS_CAST_V3_CAST_ENTRIES)
 
 }  // namespace ms_cast_v3

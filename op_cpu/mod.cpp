@@ -73,11 +73,13 @@ const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank, const
   if (const char* error = ms_cast_v3_check_environment()) return error;
   const ModLoop loop = MS_CAST_V3_DISPATCH(FindModLoop)(static_cast<DType>(type));
   if (loop == nullptr) return Fail("ModV3 does not take " + TypeName(type));
-  if (rank > Broadcast::kMaxRank) {
-    return Fail("ModV3 takes at most " + std::to_string(Broadcast::kMaxRank) + " axes, not " +
+  if (rank > static_cast<int>(kMaxRank)) {
+    return Fail("ModV3 takes at most " + std::to_string(kMaxRank) + " axes, not " +
                 std::to_string(rank));
   }
-  if (!Broadcast::Fits(shape, rank, other_shape, other_rank)) {
+  const ShapeView lengths{shape, static_cast<size_t>(rank)};
+  const ShapeView other_lengths{other_shape, static_cast<size_t>(other_rank)};
+  if (!BroadcastsTo(other_lengths, lengths)) {
     return Fail("a divisor of shape " + ShapeText(other_shape, other_rank) +
                 " does not broadcast to " + ShapeText(shape, rank));
   }
@@ -86,7 +88,7 @@ const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank, const
   const size_t bytes = FindType(type)->bytes;
   Mod mod{loop, static_cast<const char*>(x), static_cast<const char*>(other), static_cast<char*>(y),
           bytes};
-  const Broadcast broadcast(shape, rank, other_shape, other_rank, bytes);
+  const Broadcast broadcast(MergeAxes(other_lengths, lengths), bytes);
   TileBuffer shared_divisors;
   if (broadcast.uniform()) {
     broadcast.Gather(mod.other, broadcast.TileAt(0), shared_divisors.bytes);

@@ -1,25 +1,10 @@
 // One loop for each cast that behaves differently, and the look-up that finds it.
 #include "../loops.h"
 #include "convert.h"
+#include "output.h"
 
 namespace ms_cast_v3::MS_CAST_V3_VARIANT {
 namespace {
-
-template <class V>
-MS_CAST_V3_INLINE void Put(V v, char* to, bool streaming) {
-  streaming ? StoreStreaming(v, to) : Store(v, to);
-}
-
-template <class V>
-MS_CAST_V3_INLINE void Put(Pair<V> v, char* to, bool streaming) {
-  if (streaming) {
-    StoreStreaming(v.first, to);
-    StoreStreaming(v.second, to + kVectorBytes);
-  } else {
-    Store(v.first, to);
-    Store(v.second, to + kVectorBytes);
-  }
-}
 
 // Two vectors of results. With one, a short conversion would spend a third of its instructions on
 // the loop.
@@ -47,46 +32,44 @@ void Loop(const char* x, char* y, size_t count, bool streaming) {
 
 // Options that cannot change a result are folded away here, so that no loop is compiled twice.
 template <DType kSrc, DType kDst>
-constexpr Rounding EffectiveMode(Rounding mode) {
-  const bool always_exact =
-      kDst == DType::kBool || kSrc == kDst || (kIsFloat<kSrc> && kDst == DType::kFloat32) ||
-      (!kIsFloat<kSrc> && (!kIsFloat<kDst> || kDigits<kSrc> <= kDigits<kDst>));
-  if (always_exact) return kDst == DType::kFloat16 ? Rounding::kRint : Rounding::kTrunc;
-  if (!kIsFloat<kSrc> || mode == Rounding::kNone) return Rounding::kRint;
-  if (kIsFloat<kDst>) return mode == Rounding::kDefault ? Rounding::kRint : mode;
-  // An integer target refuses kOdd before it gets here.
-  return mode == Rounding::kDefault || mode == Rounding::kOdd ? Rounding::kTrunc : mode;
+constexpr bool RoundingMatters() {
+  return kIsFloat<kDst> ? !kHolds<kDst, kSrc> : kIsInteger<kDst> && kIsFloat<kSrc>;
 }
 
 template <DType kSrc, DType kDst>
 constexpr bool SaturationMatters() {
   if (kSrc == DType::kBool || kDst == DType::kBool) return false;
-  if (kIsFloat<kDst>) return kIsFloat<kSrc> || (kDst == DType::kFloat16 && kBytes<kSrc> > 2);
+  if (kIsFloat<kDst>) return kHasInfinity<kSrc> || HighestBit<kSrc>() > HighestBit<kDst>();
   return kIsFloat<kSrc> ? kBytes<kDst> < 4 : kSrc != kDst && kBytes<kDst> <= kBytes<kSrc>;
 }
 
-template <DType kSrc, DType kDst, bool kSaturate>
-CastLoop FindForMode(Rounding mode) {
-  switch (mode) {
-#define MS_CAST_V3_CASE(mode, name, token, rule) \
-  case Rounding::mode:                           \
-    return Loop<kSrc, kDst, EffectiveMode<kSrc, kDst>(Rounding::mode), kSaturate>;
-    MS_CAST_V3_ROUND_MODES(MS_CAST_V3_CASE)
-    MS_CAST_V3_CASE(kDefault, "default", default, kDefault)
-#undef MS_CAST_V3_CASE
+template <DType kSrc, DType kDst, unsigned kAcceptedModes, Rounding kMode>
+CastLoop FindForRule([[maybe_unused]] bool saturate) {
+  if constexpr ((kAcceptedModes >> static_cast<int>(kMode) & 1) != 0) {
+    constexpr Rounding kRule = RoundingMatters<kSrc, kDst>() ? kMode : Rounding::kRint;
+    return saturate ? Loop<kSrc, kDst, kRule, SaturationMatters<kSrc, kDst>()>
+                    : Loop<kSrc, kDst, kRule, false>;
+  } else {
+    return nullptr;
   }
+}
+
+template <DType kSrc, DType kDst, unsigned kAcceptedModes>
+CastLoop FindForPair(CastSpec spec) {
+#define MS_CAST_V3_ROW(rule)       \
+  if (spec.mode == Rounding::rule) \
+    return FindForRule<kSrc, kDst, kAcceptedModes, Rounding::rule>(spec.saturate);
+  MS_CAST_V3_RULES(MS_CAST_V3_ROW)
+#undef MS_CAST_V3_ROW
   return nullptr;
 }
 
 }  // namespace
 
-CastLoop FindCastLoop(DType src, DType dst, Rounding mode, bool saturate) {
-#define MS_CAST_V3_ROW(from, to, modes)                                    \
-  if (src == DType::from && dst == DType::to) {                            \
-    constexpr bool kMatters = SaturationMatters<DType::from, DType::to>(); \
-    return saturate ? FindForMode<DType::from, DType::to, kMatters>(mode)  \
-                    : FindForMode<DType::from, DType::to, false>(mode);    \
-  }
+CastLoop FindCastLoop(DType src, DType dst, CastSpec spec) {
+#define MS_CAST_V3_ROW(from, to, modes)       \
+  if (src == DType::from && dst == DType::to) \
+    return FindForPair<DType::from, DType::to, modes>(spec);
   MS_CAST_V3_CAST_COMBINATIONS(MS_CAST_V3_ROW)
 #undef MS_CAST_V3_ROW
   return nullptr;

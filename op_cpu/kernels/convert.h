@@ -2,8 +2,7 @@
 #ifndef MS_CAST_V3_CPU_KERNELS_CONVERT_H
 #define MS_CAST_V3_CPU_KERNELS_CONVERT_H
 
-#include "elements.h"
-#include "rounding.h"
+#include "formats.h"
 
 namespace ms_cast_v3::MS_CAST_V3_VARIANT {
 
@@ -12,23 +11,20 @@ namespace ms_cast_v3::MS_CAST_V3_VARIANT {
 // Lanes that are zero exactly where the element is: all but a float's sign bit.
 template <DType kSrc>
 struct Magnitudes {
-  static constexpr int kStride = kVectorBytes;
+  static constexpr int kStride = kBytes<kSrc> == 8 ? 2 * kVectorBytes : kVectorBytes;
   static MS_CAST_V3_INLINE auto Get(const char* from) {
-    using Lane = Int<kBytes<kSrc>>;
-    if constexpr (kIsFloat<kSrc>) {
-      return LoadInteger<kSrc>(from) & static_cast<Lane>(UINT64_MAX >> (65 - 8 * sizeof(Lane)));
+    if constexpr (kBytes<kSrc> == 8) {
+      const I64 a = Load<I64>(from), b = Load<I64>(from + kVectorBytes);
+      return NarrowWrapping(a, b) | WithoutSign(HighHalves(a, b));
     } else {
-      return LoadInteger<kSrc>(from);
+      return WithoutSign(LoadInteger<kSrc>(from));
     }
   }
-};
 
-template <>
-struct Magnitudes<DType::kInt64> {
-  static constexpr int kStride = 2 * kVectorBytes;
-  static MS_CAST_V3_INLINE I32 Get(const char* from) {
-    const I64 a = Load<I64>(from), b = Load<I64>(from + kVectorBytes);
-    return NarrowWrapping(a, b) | HighHalves(a, b);
+  template <class V>
+  static MS_CAST_V3_INLINE V WithoutSign(V v) {
+    using Lane = LaneOf<V>;
+    return kIsFloat<kSrc> ? v & static_cast<Lane>(UINT64_MAX >> (65 - 8 * sizeof(Lane))) : v;
   }
 };
 
@@ -39,10 +35,9 @@ MS_CAST_V3_INLINE U8 ToBool(const char* from) {
 
 template <DType kDst>
 MS_CAST_V3_INLINE auto FromBool(const char* from) {
-  constexpr int kExponentBits = 8 * kBytes<kDst> - kDigits<kDst>;
   // A float's 1 is the exponent's bias above an empty fraction.
   constexpr Int<kBytes<kDst>> kOne =
-      kIsFloat<kDst> ? ((1 << (kExponentBits - 1)) - 1) << (kDigits<kDst> - 1) : 1;
+      kIsFloat<kDst> ? int64_t{kBias<kDst>} << (kDigits<kDst> - 1) : 1;
   return ~Bits(LoadInteger<DType::kBool, kBytes<kDst>>(from) == 0) & kOne;
 }
 
@@ -76,7 +71,7 @@ template <DType kSrc, Rounding kMode, bool kLowBitsOnly>
 struct RoundedToInt32 {
   static constexpr int kStride = kFloatStride<kSrc>;
   static MS_CAST_V3_INLINE I32 Get(const char* from) {
-    const F32 v = RoundBeforeTruncating<kMode>(LoadFloat<kSrc>(from));
+    const F32 v = Rule<kMode>::BeforeTruncating(Format<kSrc>::Decode(from));
     return kLowBitsOnly ? ToInt32LowBits(v) : ToInt32(v);
   }
 };
@@ -97,7 +92,7 @@ MS_CAST_V3_INLINE Pair<I64> ToInt64(F32 v) {
 template <DType kSrc, DType kDst, Rounding kMode, bool kSaturate>
 MS_CAST_V3_INLINE auto FloatToInteger(const char* from) {
   if constexpr (kDst == DType::kInt64) {
-    return ToInt64(RoundBeforeTruncating<kMode>(LoadFloat<kSrc>(from)));
+    return ToInt64(Rule<kMode>::BeforeTruncating(Format<kSrc>::Decode(from)));
   } else {
     using Source = RoundedToInt32<kSrc, kMode, !kSaturate && kDst != DType::kInt32>;
     return Narrowed<kBytes<kDst>, kOverflowOf<kDst, kSaturate>, Source>(from);
@@ -131,29 +126,36 @@ MS_CAST_V3_INLINE F32 Int64ForRounding(I64 a, I64 b) {
   return NarrowToFloat(Int64ToDouble<kDst>(a), Int64ToDouble<kDst>(b));
 }
 
-template <DType kDst>
-MS_CAST_V3_INLINE F32 Float64ForRounding(I64 a, I64 b) {
-  // Two digits more than float16 has are enough, and float32 holds that few wherever it matters.
-  constexpr int kSpare =
-      kDst == DType::kFloat32 ? 0 : kDigits<DType::kFloat64> - (kDigits<DType::kFloat16> + 2);
-  return NarrowToFloat(As<F64>(FoldIntoStickyBit<kSpare>(a)),
-                       As<F64>(FoldIntoStickyBit<kSpare>(b)));
+template <DType kDst, Rounding kMode>
+MS_CAST_V3_INLINE F32 DoublesForRounding(Pair<F64> v) {
+  if constexpr (kDst == DType::kFloat32) {
+    return As<F32>(Rule<kMode>::Narrow(v.first, v.second));
+  } else if constexpr (kMode == Rounding::kRint) {
+    // Two digits more than the target has are enough. float32 holds that few wherever the nearest
+    // value is neither zero nor infinite.
+    constexpr int kSpare = kDigits<DType::kFloat64> - (kDigits<kDst> + 2);
+    return NarrowToFloat(As<F64>(FoldIntoStickyBit<kSpare>(Bits(v.first))),
+                         As<F64>(FoldIntoStickyBit<kSpare>(Bits(v.second))));
+  } else {
+    return As<F32>(Rule<Rounding::kOdd>::Narrow(v.first, v.second));
+  }
 }
 
 // Elements as float32 values that round to `kDst` as the elements themselves would. An integer that
 // float32 must round overflows float16 either way, so only bfloat16 could suffer from two
 // roundings.
-template <DType kSrc, DType kDst>
+template <DType kSrc, DType kDst, Rounding kMode>
 MS_CAST_V3_INLINE Pair<F32> LoadForRounding(const char* from) {
+  static_assert(kIsFloat<kSrc> || kMode == Rounding::kRint, "integers only round to nearest");
   const char* const next = from + kFloatStride<kSrc>;
-  if constexpr (kBytes<kSrc> == 8) {
-    const I64 a = Load<I64>(from), b = Load<I64>(from + kVectorBytes);
-    const I64 c = Load<I64>(next), d = Load<I64>(next + kVectorBytes);
-    if constexpr (kIsFloat<kSrc>)
-      return {Float64ForRounding<kDst>(a, b), Float64ForRounding<kDst>(c, d)};
-    return {Int64ForRounding<kDst>(a, b), Int64ForRounding<kDst>(c, d)};
+  if constexpr (kIsDouble<kSrc>) {
+    return {DoublesForRounding<kDst, kMode>(DecodePair<kSrc>(from)),
+            DoublesForRounding<kDst, kMode>(DecodePair<kSrc>(next))};
   } else if constexpr (kIsFloat<kSrc>) {
-    return {LoadFloat<kSrc>(from), LoadFloat<kSrc>(next)};
+    return DecodePair<kSrc>(from);
+  } else if constexpr (kBytes<kSrc> == 8) {
+    return {Int64ForRounding<kDst>(Load<I64>(from), Load<I64>(from + kVectorBytes)),
+            Int64ForRounding<kDst>(Load<I64>(next), Load<I64>(next + kVectorBytes))};
   } else {
     constexpr int kHeld = kDigits<DType::kFloat32>;
     const I32 a = LoadInteger<kSrc, 4>(from), b = LoadInteger<kSrc, 4>(next);
@@ -165,53 +167,52 @@ MS_CAST_V3_INLINE Pair<F32> LoadForRounding(const char* from) {
   }
 }
 
-template <DType kType>
-constexpr float kLargestFinite = kType == DType::kFloat16    ? 0x1.ffcp15f
-                                 : kType == DType::kBfloat16 ? 0x1.fep127f
-                                                             : 0x1.fffffep127f;
-
-template <DType kSrc, DType kDst, Rounding kMode, bool kSaturate>
-MS_CAST_V3_INLINE auto ToFloatType(const char* from) {
-  Pair<F32> v = LoadForRounding<kSrc, kDst>(from);
-  if constexpr (kSaturate) {
-    constexpr float kLimit = kLargestFinite<kDst>;
-    v = {Clamp(v.first, -kLimit, kLimit), Clamp(v.second, -kLimit, kLimit)};
-  }
-  if constexpr (kDst == DType::kFloat16) {
-    return ToFloat16<kMode>(v.first, v.second);
-  } else if constexpr (kDst == DType::kBfloat16 && !kIsFloat<kSrc> && kMode == Rounding::kRint) {
-    return ToBfloat16<Rounding::kTrunc, false>(RoundIntegerToBfloat16(v.first),
-                                               RoundIntegerToBfloat16(v.second));
-  } else if constexpr (kDst == DType::kBfloat16) {
-    return ToBfloat16<kMode, kIsFloat<kSrc>>(v.first, v.second);
+template <DType kSrc>
+MS_CAST_V3_INLINE Pair<F64> LoadDoubles(const char* from) {
+  if constexpr (kIsFloat<kSrc>) {
+    return DecodeDoubles<kSrc>(from);
   } else {
-    return v;
+    return {ToDouble(LoadInteger<kSrc, 8>(from)),
+            ToDouble(LoadInteger<kSrc, 8>(from + kLanes<double> * kBytes<kSrc>))};
   }
 }
 
-template <DType kSrc>
-MS_CAST_V3_INLINE F64 ToFloat64(const char* from) {
-  if constexpr (kSrc == DType::kInt64) return ToDouble(Load<I64>(from));
-  F64 wide{};
-  for (int i = 0; i < kLanes<double>; ++i) wide[i] = Load<float>(from + i * sizeof(float));
-  return wide;
+template <DType kDst, Rounding kMode, bool kSaturate, Values kValues, class F>
+MS_CAST_V3_INLINE auto Encode(Pair<F> v) {
+  if constexpr (kSaturate) {
+    constexpr LaneOf<F> kLimit = LargestFinite<kDst>();
+    v = {Clamp(v.first, -kLimit, kLimit), Clamp(v.second, -kLimit, kLimit)};
+  }
+  return Format<kDst>::template Encode<kMode, kValues>(v);
+}
+
+template <DType kSrc, DType kDst, Rounding kMode, bool kSaturate>
+MS_CAST_V3_INLINE auto ToFloatType(const char* from) {
+  constexpr Values kValues = kHolds<kDst, kSrc> ? Values::kRepresentable
+                             : kIsFloat<kSrc>   ? Values::kAny
+                                                : Values::kWholeNumbers;
+  if constexpr (kIsDouble<kDst>) {
+    return Encode<kDst, kMode, kSaturate, kValues>(LoadDoubles<kSrc>(from));
+  } else {
+    return Encode<kDst, kMode, kSaturate, kValues>(LoadForRounding<kSrc, kDst, kMode>(from));
+  }
 }
 
 template <DType kSrc, DType kDst, Rounding kMode, bool kSaturate>
 MS_CAST_V3_INLINE auto Convert(const char* from) {
+  static_assert(sizeof(Format<kSrc>) != 0 && sizeof(Format<kDst>) != 0);
   if constexpr (kDst == DType::kBool) {
     return ToBool<kSrc>(from);
   } else if constexpr (kSrc == kDst && !kSaturate) {
     return LoadInteger<kSrc>(from);
   } else if constexpr (kSrc == DType::kBool) {
     return FromBool<kDst>(from);
-  } else if constexpr (kDst == DType::kFloat64) {
-    return ToFloat64<kSrc>(from);
   } else if constexpr (kIsFloat<kDst>) {
     return ToFloatType<kSrc, kDst, kMode, kSaturate>(from);
-  } else if constexpr (kIsFloat<kSrc>) {
+  } else if constexpr (kIsFloat<kSrc> && kIsInteger<kDst>) {
     return FloatToInteger<kSrc, kDst, kMode, kSaturate>(from);
   } else {
+    static_assert(kIsInteger<kSrc> && kIsInteger<kDst>);
     return IntegerToInteger<kSrc, kDst, kSaturate>(from);
   }
 }

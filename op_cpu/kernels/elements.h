@@ -1,4 +1,4 @@
-// The table's types as vector lanes: loading them, and narrowing integers.
+// What the table says of each type, and integers as vector lanes: loading and narrowing them.
 #ifndef MS_CAST_V3_CPU_KERNELS_ELEMENTS_H
 #define MS_CAST_V3_CPU_KERNELS_ELEMENTS_H
 
@@ -19,6 +19,47 @@ constexpr bool kIsFloat = TypeTraits<kType>::kKind == Kind::kFloat;
 template <DType kType>
 constexpr bool kIsSigned = TypeTraits<kType>::kKind == Kind::kSigned;
 
+template <DType kType>
+constexpr bool kIsInteger = kIsSigned<kType> || TypeTraits<kType>::kKind == Kind::kUnsigned;
+
+template <DType kType>
+constexpr int kBias = TypeTraits<kType>::kBias;
+
+template <DType kType>
+constexpr bool kHasInfinity = TypeTraits<kType>::kSpecials == Specials::kIeee;
+
+// The exponents of the highest and the lowest bit that a finite value can have.
+template <DType kType>
+constexpr int HighestBit() {
+  if constexpr (kIsFloat<kType>) {
+    return (1 << (8 * kBytes<kType> - kDigits<kType>)) - 1 - kHasInfinity<kType> - kBias<kType>;
+  } else {
+    return kIsSigned<kType> ? kDigits<kType> : kDigits<kType> - 1;
+  }
+}
+
+template <DType kType>
+constexpr int kLowestBit = kIsFloat<kType> ? 2 - kBias<kType> - kDigits<kType> : 0;
+
+// Whether a float type has every value of another type.
+template <DType kWide, DType kType>
+constexpr bool kHolds =
+    kDigits<kType> <= kDigits<kWide> && kLowestBit<kType> >= kLowestBit<kWide> &&
+    HighestBit<kType>() <= HighestBit<kWide>();
+
+constexpr double PowerOfTwo(int exponent) {
+  double power = 1;
+  for (; exponent > 0; --exponent) power *= 2;
+  for (; exponent < 0; ++exponent) power /= 2;
+  return power;
+}
+
+template <DType kType>
+constexpr double LargestFinite() {
+  static_assert(kHasInfinity<kType>, "a format whose top exponent holds numbers has no rule yet");
+  return (2 - PowerOfTwo(1 - kDigits<kType>)) * PowerOfTwo(HighestBit<kType>());
+}
+
 // A vector of elements in integer lanes of `kLaneBytes`. Floats come as their bit patterns.
 template <DType kType, int kLaneBytes = kBytes<kType>>
 MS_CAST_V3_INLINE Vec<Int<kLaneBytes>> LoadInteger(const char* from) {
@@ -29,19 +70,6 @@ MS_CAST_V3_INLINE Vec<Int<kLaneBytes>> LoadInteger(const char* from) {
     return LoadWidened<Int<kLaneBytes>, Stored>(from);
   } else {
     return LoadWidened<Int<kLaneBytes>, std::make_unsigned_t<Stored>>(from);
-  }
-}
-
-// A vector of float16, bfloat16 or float32 elements, exactly.
-template <DType kType>
-MS_CAST_V3_INLINE F32 LoadFloat(const char* from) {
-  if constexpr (kType == DType::kFloat16) {
-    return LoadHalf(from);
-  } else if constexpr (kType == DType::kBfloat16) {
-    return LoadBfloat16(from);
-  } else {
-    static_assert(kType == DType::kFloat32);
-    return Load<F32>(from);
   }
 }
 

@@ -2,7 +2,8 @@
 #ifndef MS_CAST_V3_CPU_KERNELS_REMAINDER_H
 #define MS_CAST_V3_CPU_KERNELS_REMAINDER_H
 
-#include "elements.h"
+#include "formats.h"
+#include "output.h"
 
 namespace ms_cast_v3::MS_CAST_V3_VARIANT {
 
@@ -25,28 +26,20 @@ constexpr int kBatch = 4;
 
 template <DType kType>
 struct FloatBatch {
-  using F = std::conditional_t<kType == DType::kFloat64, F64, F32>;
+  using F = std::conditional_t<kIsDouble<kType>, F64, F32>;
   static constexpr int kStride = kLanes<LaneOf<F>> * kBytes<kType>;
 
   static MS_CAST_V3_INLINE F Get(const char* from, int i) {
-    if constexpr (kType == DType::kFloat64) {
-      return Load<F64>(from + i * kStride);
-    } else {
-      return LoadFloat<kType>(from + i * kStride);
-    }
+    return Format<kType>::Decode(from + i * kStride);
   }
 
-  // A remainder is representable in its operands' type, so narrowing it rounds nothing.
+  // A remainder is representable in its operands' type.
   static MS_CAST_V3_INLINE void Put(const F (&rest)[kBatch], char* to) {
-    Unrolled<kBatch * kStride / kVectorBytes>([&](int i) {
-      char* const at = to + i * kVectorBytes;
-      if constexpr (kType == DType::kFloat16) {
-        Store(NarrowToHalf(rest[2 * i], rest[2 * i + 1]), at);
-      } else if constexpr (kType == DType::kBfloat16) {
-        Store(NarrowSaturating(Bits(rest[2 * i]) >> 16, Bits(rest[2 * i + 1]) >> 16), at);
-      } else {
-        Store(rest[i], at);
-      }
+    Unrolled<kBatch / 2>([&](int i) {
+      const Pair<F> two{rest[2 * i], rest[2 * i + 1]};
+      MS_CAST_V3_VARIANT::Put(
+          Format<kType>::template Encode<Rounding::kRint, Values::kRepresentable>(two),
+          to + 2 * i * kStride, false);
     });
   }
 };
@@ -196,6 +189,7 @@ MS_CAST_V3_INLINE void Remainders(const char* x, const char* y, char* to) {
   } else if constexpr (kType == DType::kInt32) {
     Store(Int32Remainder(x, y), to);
   } else {
+    static_assert(kIsInteger<kType> && kBytes<kType> <= 2);
     // Nothing overflows; saturating narrows are merely the cheaper ones.
     constexpr Overflow kNarrow =
         kIsSigned<kType> ? Overflow::kSaturate : Overflow::kSaturateUnsigned;

@@ -1,21 +1,10 @@
-// Rounding float32 lanes to an integer, to bfloat16 and to float16. A mode is one rule in each.
+// The round modes. Each is one Rule, and nothing else in the library knows what a mode means.
 #ifndef MS_CAST_V3_CPU_KERNELS_ROUNDING_H
 #define MS_CAST_V3_CPU_KERNELS_ROUNDING_H
 
 #include "elements.h"
 
 namespace ms_cast_v3::MS_CAST_V3_VARIANT {
-
-// A value whose truncation is `v` rounded to an integer.
-template <Rounding kMode>
-MS_CAST_V3_INLINE F32 RoundBeforeTruncating(F32 v) {
-  if constexpr (kMode == Rounding::kRint) return Rint(v);
-  if constexpr (kMode == Rounding::kFloor) return Floor(v);
-  if constexpr (kMode == Rounding::kCeil) return Ceil(v);
-  // Just under a half: a tie's sum still rounds up to the integer, and nothing below a tie does.
-  if constexpr (kMode == Rounding::kRound) return v + WithSignOf(Splat<F32>(0x1.fffffep-2f), v);
-  return v;
-}
 
 // Rounds to odd: clears the lowest bits, and sets the next one if any was set. Rounding the result
 // again, two or more bits further up, is the same as rounding the original there.
@@ -25,60 +14,132 @@ MS_CAST_V3_INLINE V FoldIntoStickyBit(V v) {
   return (v | ((v & kLow) + kLow)) & ~kLow;
 }
 
-// bfloat16 is the upper half of a float32, so a mode is what it adds before the lower half is cut
-// off. A carry into the exponent is the right result, up to infinity.
-template <Rounding kMode>
-MS_CAST_V3_INLINE U32 RoundUpperHalf(U32 bits) {
-  const U32 negative = As<U32>(As<I32>(bits) >> 31);
-  if constexpr (kMode == Rounding::kRint) return bits + 0x7FFF + ((bits >> 16) & 1);
-  if constexpr (kMode == Rounding::kRound) return bits + 0x8000;
-  if constexpr (kMode == Rounding::kFloor) return bits + (negative & 0xFFFF);
-  if constexpr (kMode == Rounding::kCeil) return bits + (~negative & 0xFFFF);
-  if constexpr (kMode == Rounding::kOdd) return FoldIntoStickyBit<16>(bits);
-  return bits;
-}
+// The processor's own narrowings, which round to nearest even: float32 to float16, and float64 to
+// float32. They give bit patterns.
+MS_CAST_V3_INLINE I16 NarrowToNearest(F32 a, F32 b) { return NarrowToHalf(a, b); }
+MS_CAST_V3_INLINE I32 NarrowToNearest(F64 a, F64 b) { return Bits(NarrowToFloat(a, b)); }
+MS_CAST_V3_INLINE Pair<F32> WidenBack(I16 patterns) { return WidenHalf(patterns); }
+MS_CAST_V3_INLINE Pair<F64> WidenBack(I32 patterns) { return WidenFloat(As<F32>(patterns)); }
+MS_CAST_V3_INLINE I16 NarrowMasks(I32 a, I32 b) { return NarrowSaturating(a, b); }
+MS_CAST_V3_INLINE I32 NarrowMasks(I64 a, I64 b) { return NarrowWrapping(a, b); }
 
-// The pattern, sign-extended so that a saturating narrow keeps it.
-template <Rounding kMode, bool kMayBeNan>
-MS_CAST_V3_INLINE I32 RoundToBfloat16(F32 v) {
-  const I32 rounded = As<I32>(RoundUpperHalf<kMode>(As<U32>(v))) >> 16;
-  return kMayBeNan ? rounded | (v != v) : rounded;  // All ones is a NaN.
-}
-
-template <Rounding kMode, bool kMayBeNan>
-MS_CAST_V3_INLINE I16 ToBfloat16(F32 a, F32 b) {
-  return NarrowSaturating(RoundToBfloat16<kMode, kMayBeNan>(a),
-                          RoundToBfloat16<kMode, kMayBeNan>(b));
-}
-
-// Veltkamp's split rounds to nearest even too, in fewer instructions, but only where the product
-// can neither overflow nor underflow: so for whole numbers up to 2^63.
-MS_CAST_V3_INLINE F32 RoundIntegerToBfloat16(F32 v) {
-  const F32 scaled = v * (0x1p16f + 1);
-  return scaled - (scaled - v);
-}
-
-// Setting the last bit moves a tie, and nothing else, across the midpoint. Infinity would turn NaN.
-MS_CAST_V3_INLINE F32 BreakTiesAway(F32 v) { return As<F32>(Bits(v) | ((Abs(v) < 0x1p16f) & 1)); }
-
-// The hardware rounds to nearest even; the other modes step from there to a neighbour. Patterns
+// The nearest patterns and which way they missed, from which a mode steps to a neighbour. Patterns
 // count away from zero, and infinity follows the largest finite one, so overflow needs no rule.
+template <class F>
+struct Nearest {
+  using Patterns = decltype(NarrowToNearest(F{}, F{}));
+
+  MS_CAST_V3_INLINE Nearest(F a, F b) : patterns(NarrowToNearest(a, b)) {
+    const Pair<F> back = WidenBack(patterns);
+    too_high = NarrowMasks(Bits(back.first > a), Bits(back.second > b));
+    too_low = NarrowMasks(Bits(back.first < a), Bits(back.second < b));
+    negative = patterns >> (8 * sizeof(LaneOf<Patterns>) - 1);
+  }
+
+  MS_CAST_V3_INLINE Patterns Below() const { return patterns - ((negative | 1) & too_high); }
+  MS_CAST_V3_INLINE Patterns Above() const { return patterns + ((negative | 1) & too_low); }
+  MS_CAST_V3_INLINE Patterns TowardZero() const {
+    return patterns + ((too_low & negative) | (too_high & ~negative));
+  }
+
+  Patterns patterns, too_high, too_low, negative;
+};
+
+MS_CAST_V3_INLINE U32 Negative(U32 bits) { return As<U32>(As<I32>(bits) >> 31); }
+
+// A mode without a rule does not compile. F is F32 or F64.
+//
+//   F BeforeTruncating(F v)   A value whose truncation is `v` rounded to an integer.
+//   U32 UpperHalf(U32 bits)   bfloat16 is the upper half of a float32: what the mode adds before
+//   the
+//                             lower half is cut off. A carry into the exponent is right.
+//   Narrow(F a, F b)          The patterns in the IEEE type half as wide.
 template <Rounding kMode>
-MS_CAST_V3_INLINE I16 ToFloat16(F32 a, F32 b) {
-  if constexpr (kMode == Rounding::kRint) return NarrowToHalf(a, b);
-  if constexpr (kMode == Rounding::kRound) return NarrowToHalf(BreakTiesAway(a), BreakTiesAway(b));
-  const I16 nearest = NarrowToHalf(a, b);
-  const Pair<F32> back = WidenHalf(nearest);
-  const I16 too_high = NarrowSaturating(Bits(back.first > a), Bits(back.second > b));
-  const I16 too_low = NarrowSaturating(Bits(back.first < a), Bits(back.second < b));
-  const I16 negative = nearest >> 15;
-  const I16 up = negative | 1;
-  if constexpr (kMode == Rounding::kFloor) return nearest - (up & too_high);
-  if constexpr (kMode == Rounding::kCeil) return nearest + (up & too_low);
-  const I16 truncated = nearest + ((too_low & negative) | (too_high & ~negative));
-  if constexpr (kMode == Rounding::kOdd) return truncated | ((too_high | too_low) & 1);
-  return truncated;
-}
+struct Rule;
+
+template <>
+struct Rule<Rounding::kRint> {
+  template <class F>
+  static MS_CAST_V3_INLINE F BeforeTruncating(F v) {
+    return Rint(v);
+  }
+  static MS_CAST_V3_INLINE U32 UpperHalf(U32 bits) { return bits + 0x7FFF + ((bits >> 16) & 1); }
+  template <class F>
+  static MS_CAST_V3_INLINE auto Narrow(F a, F b) {
+    return NarrowToNearest(a, b);
+  }
+};
+
+template <>
+struct Rule<Rounding::kRound> {
+  // Just under a half: a tie's sum still rounds up to the integer, and nothing below a tie does.
+  template <class F>
+  static MS_CAST_V3_INLINE F BeforeTruncating(F v) {
+    return v + WithSignOf(As<F>(Bits(Splat<F>(0.5f)) - 1), v);
+  }
+  static MS_CAST_V3_INLINE U32 UpperHalf(U32 bits) { return bits + 0x8000; }
+  template <class F>
+  static MS_CAST_V3_INLINE auto Narrow(F a, F b) {
+    return NarrowToNearest(BreakTiesAway(a), BreakTiesAway(b));
+  }
+
+ private:
+  // Setting the last bit moves a tie, and nothing else, off the midpoint. Infinity would turn NaN.
+  template <class F>
+  static MS_CAST_V3_INLINE F BreakTiesAway(F v) {
+    return As<F>(Bits(v) | (Bits(Abs(v) < Splat<F>(__builtin_inff())) & 1));
+  }
+};
+
+template <>
+struct Rule<Rounding::kFloor> {
+  template <class F>
+  static MS_CAST_V3_INLINE F BeforeTruncating(F v) {
+    return Floor(v);
+  }
+  static MS_CAST_V3_INLINE U32 UpperHalf(U32 bits) { return bits + (Negative(bits) & 0xFFFF); }
+  template <class F>
+  static MS_CAST_V3_INLINE auto Narrow(F a, F b) {
+    return Nearest<F>(a, b).Below();
+  }
+};
+
+template <>
+struct Rule<Rounding::kCeil> {
+  template <class F>
+  static MS_CAST_V3_INLINE F BeforeTruncating(F v) {
+    return Ceil(v);
+  }
+  static MS_CAST_V3_INLINE U32 UpperHalf(U32 bits) { return bits + (~Negative(bits) & 0xFFFF); }
+  template <class F>
+  static MS_CAST_V3_INLINE auto Narrow(F a, F b) {
+    return Nearest<F>(a, b).Above();
+  }
+};
+
+template <>
+struct Rule<Rounding::kTrunc> {
+  template <class F>
+  static MS_CAST_V3_INLINE F BeforeTruncating(F v) {
+    return v;
+  }
+  static MS_CAST_V3_INLINE U32 UpperHalf(U32 bits) { return bits; }
+  template <class F>
+  static MS_CAST_V3_INLINE auto Narrow(F a, F b) {
+    return Nearest<F>(a, b).TowardZero();
+  }
+};
+
+// No cast to an integer takes it.
+template <>
+struct Rule<Rounding::kOdd> {
+  static MS_CAST_V3_INLINE U32 UpperHalf(U32 bits) { return FoldIntoStickyBit<16>(bits); }
+  template <class F>
+  static MS_CAST_V3_INLINE auto Narrow(F a, F b) {
+    const Nearest<F> nearest(a, b);
+    return nearest.TowardZero() | ((nearest.too_high | nearest.too_low) & 1);
+  }
+};
 
 }  // namespace ms_cast_v3::MS_CAST_V3_VARIANT
 

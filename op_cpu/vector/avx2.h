@@ -95,6 +95,10 @@ MS_CAST_V3_INLINE F32 NarrowToFloat(F64 a, F64 b) {
   return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm256_cvtpd_ps(a)), _mm256_cvtpd_ps(b), 1);
 }
 
+MS_CAST_V3_INLINE Pair<F64> WidenFloat(F32 v) {
+  return {_mm256_cvtps_pd(_mm256_castps256_ps128(v)), _mm256_cvtps_pd(_mm256_extractf128_ps(v, 1))};
+}
+
 MS_CAST_V3_INLINE I32 ToInt32InRange(F32 v) { return As<I32>(_mm256_cvttps_epi32(v)); }
 
 // The instruction gives INT32_MIN for all that is out of range; its complement is INT32_MAX.

@@ -88,6 +88,11 @@ MS_CAST_V3_INLINE F32 NarrowToFloat(F64 a, F64 b) {
   return As<F32>(vcvt_high_f32_f64(vcvt_f32_f64(As<float64x2_t>(a)), As<float64x2_t>(b)));
 }
 
+MS_CAST_V3_INLINE Pair<F64> WidenFloat(F32 v) {
+  const float32x4_t all = As<float32x4_t>(v);
+  return {As<F64>(vcvt_f64_f32(vget_low_f32(all))), As<F64>(vcvt_high_f64_f32(all))};
+}
+
 MS_CAST_V3_INLINE I32 ToInt32(F32 v) { return As<I32>(vcvtq_s32_f32(As<float32x4_t>(v))); }
 MS_CAST_V3_INLINE I32 ToInt32InRange(F32 v) { return ToInt32(v); }
 MS_CAST_V3_INLINE I32 ToInt32LowBits(F32 v) { return ToInt32(v); }

@@ -77,6 +77,7 @@ MS_CAST_V3_INLINE bool NoCommonBits(I64 a, I64 b) { return ((a & b)[0] | (a & b)
 // Conversions to a float round to nearest even.
 MS_CAST_V3_INLINE F32 ToFloat(I32 v) { return ConvertLanes<F32>(v); }
 MS_CAST_V3_INLINE F32 NarrowToFloat(F64 a, F64 b) { return NarrowLanes<float>(a, b); }
+MS_CAST_V3_INLINE Pair<F64> WidenFloat(F32 v) { return {F64{v[0], v[1]}, F64{v[2], v[3]}}; }
 
 // Truncates. A lane that is NaN or out of range gets an unspecified value.
 MS_CAST_V3_INLINE I32 ToInt32InRange(F32 v) {

@@ -10,7 +10,7 @@ import pytest
 from ms_cast_v3._core import cpu
 from ms_cast_v3._core.table import COMBINATIONS, DEFAULT_ROUND_MODE, MOD_TYPES, ROUND_MODES, TYPES
 from tests.cpu import operands, toolchains
-from tests.support import inputs, reference
+from tests.support import inputs, reference, tools
 
 EMULATED_VARIANTS = ("avx2" if platform.machine() == "aarch64" else "neon", "portable")
 
@@ -69,8 +69,7 @@ def recordings(tmp_path_factory):
 
 
 def replay(toolchain, recordings, kind, variants):
-    if missing := toolchain.missing_tools():
-        pytest.skip(f"needs {' and '.join(missing)}")
+    tools.require(*toolchain.missing_tools())
     path, count = recordings[kind]
     command = [*toolchain.command("replay"), path, kind]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)

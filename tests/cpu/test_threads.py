@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -129,9 +128,8 @@ def test_the_best_variant_is_the_default_and_another_can_be_forced():
     assert run("cast(); print(cpu.variant())", CPU_VARIANT="portable") == "portable"
 
 
-@pytest.mark.skipif(
-    platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64"
-)
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 Python")
+@pytest.mark.needs("qemu-x86_64")
 def test_a_processor_without_avx2_falls_back():
     script = "cast(1000); print(cpu.fmod(np.int8([7]), np.int8([4]), 'int8'), cpu.variants())"
     assert run(script, ["qemu-x86_64", "-cpu", "Nehalem"]).endswith("[3] ('portable',)")

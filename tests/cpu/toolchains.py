@@ -14,7 +14,12 @@ ROOT = Path(__file__).resolve().parents[2]
 NATIVE = Path(__file__).resolve().parent / "native"
 BUILD = runpy.run_path(str(ROOT / "op_cpu" / "build.py"))
 SOURCE_FOLDERS = ("op_cpu", "tests/cpu/native")
-TABLE_HEADERS = ("op_kernel/op_table.h", "op_kernel/op_types.h", "op_proto/type_queries.h")
+TABLE_HEADERS = (
+    "op_kernel/op_table.h",
+    "op_kernel/op_types.h",
+    "op_proto/type_queries.h",
+    "op_proto/shapes.h",
+)
 
 
 @dataclass(frozen=True)
