@@ -1,9 +1,9 @@
 """Inspect and convert checkpoints. Nothing here imports MindSpore."""
 
-from ._convert import TensorOverflowError, convert, inspect
+from ._convert import convert, inspect
 from ._errors import CheckpointError
 from ._read import read_tensors
-from ._report import Report, TensorReport
+from ._report import Report, TensorOverflowError, TensorReport
 
 __all__ = [
     "CheckpointError",

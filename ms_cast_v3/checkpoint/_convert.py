@@ -2,56 +2,23 @@
 
 from __future__ import annotations
 
-import glob
 import os
-import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from dataclasses import replace
 from pathlib import Path
 
 from .._core.losses import Losses
-from .._core.options import resolve_dtype, resolve_round_mode, resolve_saturate
-from .._core.table import CAST_TYPES, TYPES
+from .._core.table import TYPES
+from ._configs import set_dtypes
 from ._destination import Destination, flush_folder
-from ._errors import CheckpointError, fault, printable
 from ._formats import open_weights
-from ._json_files import declared_dtypes, encode_document, set_dtypes, set_total_size
-from ._report import Report, TensorReport, count_of, distinct_names, worst_first
+from ._json_files import encode_document, set_total_size
+from ._report import Report, TensorOverflowError
+from ._rules import Casts, Rules, new_dtype
 from ._source import Source, open_source
 from ._stream import Cast, Progress, Stream, writing
-from ._weights import Extent, Layout, StoredTensor, Transfer, reading
-
-TARGETS = tuple(name for name in CAST_TYPES if TYPES[name].is_float)
-_KEPT_TYPE = "float32"
-_MAX_NAMED_TENSORS = 50
-
-
-class TensorOverflowError(CheckpointError):
-    """Values do not fit the target type. `report` covers the whole checkpoint."""
-
-    def __init__(self, report: Report) -> None:
-        super().__init__(report)
-        self.report = report
-
-    def __str__(self) -> str:
-        report = self.report
-        tensors = [tensor for tensor in report.tensors if tensor.overflowed]
-        lines = [
-            f"{report.path}: {count_of(report.overflowed, 'value')} in "
-            f"{count_of(len(tensors), 'tensor')} would overflow {report.to}. Nothing was written."
-        ]
-        lines += [
-            f"  {name}: {count_of(tensor.overflowed, 'value')}, up to {tensor.largest:.5g}"
-            for tensor, name in zip(tensors[:_MAX_NAMED_TENSORS], distinct_names(report.tensors))
-        ]
-        if len(tensors) > _MAX_NAMED_TENSORS:
-            lines.append(f"  and {len(tensors) - _MAX_NAMED_TENSORS:,} more: see `inspect --all`")
-        if tensors[0].new_dtype != _KEPT_TYPE:
-            pattern = shlex.quote(glob.escape(tensors[0].name))
-            lines.append(f"To leave a tensor in {_KEPT_TYPE}, add its name: --keep={pattern}")
-        lines.append("To clamp such values to the largest finite one, add --saturate")
-        return "\n".join(map(printable, lines))
+from ._summary import summarize
+from ._weights import Extent, Layout, Transfer, reading
 
 
 def inspect(
@@ -72,7 +39,7 @@ def inspect(
     Raises:
         CheckpointError: the checkpoint is damaged, incomplete or in another format.
     """
-    rules = _Rules.resolve(to, round_mode, saturate=False, keep=())
+    rules = Rules.resolve(to, round_mode, saturate=False, keep=())
     source = open_source(Path(path))
     casts = rules.casts(source)
     transfers = {
@@ -90,7 +57,7 @@ def inspect(
         weights.verify_checksum()
         with reading(file) as reader:
             losses[file] = stream.run(reader, None, transfers[file], casts[file])
-    return _report(source, rules, casts, losses)
+    return summarize(source, rules, casts, losses)
 
 
 def convert(
@@ -119,12 +86,12 @@ def convert(
         TensorOverflowError: values overflow in tensors that are neither kept nor saturated.
         CheckpointError: the source cannot be read, or the destination cannot be written.
     """
-    rules = _Rules.resolve(to, round_mode, saturate, keep)
+    rules = Rules.resolve(to, round_mode, saturate, keep)
     source = open_source(Path(src))
     destination = Destination(Path(dst), source, force)
     casts = rules.casts(source)
     layouts = {
-        file: weights.layout(list(map(_new_dtype, weights.tensors, casts[file])))
+        file: weights.layout(list(map(new_dtype, weights.tensors, casts[file])))
         for file, weights in source.weights.items()
     }
     for file in source.other_files:
@@ -142,78 +109,18 @@ def convert(
             file: _write_weights(source, file, place(file), layouts[file], casts[file], stream)
             for file in source.weights
         }
-        report = _report(source, rules, casts, losses)
+        report = summarize(source, rules, casts, losses)
         if stream.has_overflowed:
             raise TensorOverflowError(report)
         for file in source.other_files:
             with reading(file) as reader, writing(place(file), like=file) as writer:
                 stream.run(reader, writer, layouts[file].transfers, [None])
-        for file, content in _updated_documents(source, rules.to, casts).items():
+        for file, content in updated_documents(source, rules.to, casts).items():
             with writing(place(file), like=file) as writer:
                 writer.write(content, 0)
         for folder in source.folders:
             flush_folder(place(folder))
     return replace(report, destination=os.fspath(dst))
-
-
-_Casts = dict[Path, list["Cast | None"]]
-
-
-@dataclass(frozen=True)
-class _Rules:
-    """The caller's options, checked."""
-
-    to: str
-    round_mode: str | None
-    saturate: bool
-    keep: tuple[str, ...]
-
-    @classmethod
-    def resolve(
-        cls, to: object, round_mode: str | None, saturate: bool, keep: str | Iterable[str]
-    ) -> _Rules:
-        target = resolve_dtype(to, TARGETS, argument="to")
-        patterns = (keep,) if isinstance(keep, str) else tuple(keep)
-        mode = resolve_round_mode(round_mode, dst=target)
-        return cls(target, mode, resolve_saturate(saturate), patterns)
-
-    def casts(self, source: Source) -> _Casts:
-        """Each tensor's cast, or None if it is copied."""
-        names = [tensor.name for weights in source.weights.values() for tensor in weights.tensors]
-        for pattern in self.keep:
-            if not any(_matches(name, pattern) for name in names):
-                raise fault(
-                    source.path,
-                    f"--keep {shlex.quote(pattern)} matches no tensor. A pattern covers the whole "
-                    "name, with * for any text, as in '*norm*'; `inspect --all` lists the names.",
-                )
-        return {
-            file: [self._cast(tensor) for tensor in weights.tensors]
-            for file, weights in source.weights.items()
-        }
-
-    def _cast(self, tensor: StoredTensor) -> Cast | None:
-        row = TYPES.get(tensor.dtype)
-        if row is None or not row.is_float or _is_training_state(tensor):
-            return None
-        is_kept = any(_matches(tensor.name, pattern) for pattern in self.keep)
-        dst = _KEPT_TYPE if is_kept else self.to
-        # Saturating an exact cast could only take its infinities away.
-        is_exact = dst == row.name or TYPES[dst].bytes > row.bytes
-        return Cast(row.name, dst, self.round_mode, self.saturate and not is_exact)
-
-
-def _matches(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name, pattern)
-
-
-def _is_training_state(tensor: StoredTensor) -> bool:
-    """A learning rate or a loss scale is metadata, which float16 would turn to 0 or infinity."""
-    return tensor.is_appended and tensor.dtype in ("float32", "float64")
-
-
-def _new_dtype(tensor: StoredTensor, cast: Cast | None) -> str:
-    return cast.dst if cast else tensor.dtype
 
 
 def _bytes_in(transfers: Iterable[Sequence[Transfer]]) -> int:
@@ -240,7 +147,7 @@ def _write_weights(
     return losses
 
 
-def _updated_documents(source: Source, to: str, casts: _Casts) -> dict[Path, bytes]:
+def updated_documents(source: Source, to: str, casts: Casts) -> dict[Path, bytes]:
     for config in source.configs.values():
         set_dtypes(config, to)
     for index in source.indexes.values():
@@ -254,48 +161,3 @@ def _updated_documents(source: Source, to: str, casts: _Casts) -> dict[Path, byt
         set_total_size(index.document, total)
     documents = {**source.configs, **{file: i.document for file, i in source.indexes.items()}}
     return {file: encode_document(document) for file, document in documents.items()}
-
-
-def _report(
-    source: Source, rules: _Rules, casts: _Casts, losses: dict[Path, list[Losses]]
-) -> Report:
-    tensors = []
-    for file, weights in source.weights.items():
-        label = source.label(file)
-        tensors += [
-            TensorReport(
-                name=tensor.name,
-                file=label,
-                dtype=tensor.dtype,
-                shape=tensor.shape,
-                nbytes=tensor.nbytes,
-                new_dtype=_new_dtype(tensor, cast),
-                **{**lost._asdict(), "largest": lost.largest if cast else None},
-            )
-            for tensor, cast, lost in zip(weights.tensors, casts[file], losses[file])
-        ]
-    return Report(
-        path=str(source.path),
-        to=rules.to,
-        round_mode=rules.round_mode,
-        saturate=rules.saturate,
-        tensors=worst_first(tensors),
-        declared={source.label(file): declared_dtypes(c) for file, c in source.configs.items()},
-        notes=(*source.notes, *_tensor_notes(tensors)),
-    )
-
-
-def _tensor_notes(tensors: Sequence[TensorReport]) -> list[str]:
-    uncast = [t for t in tensors if t.largest is None and t.dtype.startswith("float")]
-    groups = {
-        "NaN already in the source": [t for t in tensors if t.nan],
-        "infinity already in the source": [t for t in tensors if t.infinite],
-        "quantized floats, which are not cast": [t for t in uncast if t.dtype not in TYPES],
-        "MindSpore scalars, which are not cast": [t for t in uncast if t.dtype in TYPES],
-    }
-    return [
-        f"{what}: {', '.join(tensor.name for tensor in group[:3])}"
-        + (f" and {len(group) - 3:,} more." if len(group) > 3 else ".")
-        for what, group in groups.items()
-        if group
-    ]

@@ -18,14 +18,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ._errors import blaming, fault
+from ._errors import Option, blaming, fault
 from ._formats import SUFFIXES
 from ._source import Source
 
 _AT_FDCWD = -100
 _RENAME_NOREPLACE = 1
 _RENAME_EXCHANGE = 2
-_EXISTS = "it already exists. Choose another destination, or replace it with --force."
+_FORCE = Option("force")
+_EXISTS = ("it already exists. Choose another destination, or replace it with ", _FORCE, ".")
 
 _Identity = tuple[int, int]
 
@@ -44,7 +45,7 @@ class Destination:
             self._refuse_other_kind(source)
             self._workplace = next(folder for folder in self._path.parents if folder.exists())
         if os.path.lexists(self._path) and not force:
-            raise fault(path, _EXISTS)
+            raise fault(path, *_EXISTS)
 
     def _refuse_overlap(self, source: Source) -> None:
         """Compares inodes, not names, to see through links, bind mounts and letter case."""
@@ -63,8 +64,9 @@ class Destination:
             ):
                 raise fault(
                     self.shown,
-                    f"the destination is, or holds, the source's {needed}. "
-                    "Not even --force replaces that; choose another destination.",
+                    f"the destination is, or holds, the source's {needed}. Not even ",
+                    _FORCE,
+                    " replaces that; choose another destination.",
                 )
 
     def _refuse_other_kind(self, source: Source) -> None:
@@ -129,7 +131,7 @@ class Destination:
             if not _rename_with_flags(new, self._path, _RENAME_NOREPLACE):
                 os.rename(new, self._path)
         elif not self._force:
-            raise fault(self.shown, _EXISTS)
+            raise fault(self.shown, *_EXISTS)
         elif new.is_file():
             os.replace(new, self._path)
         elif not _rename_with_flags(new, self._path, _RENAME_EXCHANGE):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 
 def printable(text: object) -> str:
@@ -12,12 +14,42 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
+class Option(NamedTuple):
+    """An option of `convert` that a message names."""
+
+    name: str
+    value: str | None = None
+
+    def as_argument(self) -> str:
+        return f"{self.name}={True if self.value is None else self.value!r}"
+
+    def as_flag(self) -> str:
+        flag = "--" + self.name.replace("_", "-")
+        return flag if self.value is None else f"{flag}={shlex.quote(self.value)}"
+
+
+Spelling = Callable[[Option], str]
+
+
 class CheckpointError(Exception):
     """A checkpoint cannot be read or written. The message names the file and the cause."""
 
+    _parts: tuple[str | Option, ...] = ()
 
-def fault(path: Path, cause: str) -> CheckpointError:
-    return CheckpointError(printable(f"{path}: {cause}"))
+    def worded(self, spell: Spelling) -> str:
+        """The message with its options spelled another way, such as a command's flags."""
+        return _join(self._parts, spell) or str(self)
+
+
+def _join(parts: tuple[str | Option, ...], spell: Spelling) -> str:
+    return printable("".join(spell(part) if isinstance(part, Option) else part for part in parts))
+
+
+def fault(path: Path, *cause: str | Option) -> CheckpointError:
+    parts = (f"{path}: ", *cause)
+    error = CheckpointError(_join(parts, Option.as_argument))
+    error._parts = parts
+    return error
 
 
 def truncated(path: Path, needed: int, size: int) -> CheckpointError:

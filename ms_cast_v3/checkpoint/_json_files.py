@@ -1,4 +1,4 @@
-"""A model folder's config.json and shard index."""
+"""Reads and writes JSON files, and the shard index among them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-from .._core.table import TYPES
 from ._errors import fault
 from ._formats import LFS_POINTER, is_lfs_pointer
 from ._weights import reading
@@ -16,14 +15,6 @@ MAX_JSON_BYTES = 32 << 20
 MAX_JSON_DEPTH = 100
 
 Document = dict[str, Any]
-
-_DTYPE_KEYS = ("torch_dtype", "dtype")
-_FLOAT_SPELLINGS = {
-    spelling: name
-    for name, row in TYPES.items()
-    if row.is_float
-    for spelling in (name, *row.aliases)
-}
 
 
 def load_document(path: Path) -> Document:
@@ -49,7 +40,7 @@ def load_document(path: Path) -> Document:
         raise too_deep from None
     if not isinstance(document, dict):
         raise fault(path, "the file must hold a JSON object.")
-    if any(len(trail) > MAX_JSON_DEPTH for trail, _, _ in _members(document)):
+    if any(len(trail) > MAX_JSON_DEPTH for trail, _, _ in members(document)):
         raise too_deep
     return document
 
@@ -62,44 +53,12 @@ def encode_document(document: Document) -> bytes:
     return bytes(content + b"\n")
 
 
-def _members(node: Any, trail: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
+def members(node: Any, trail: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
     """Every value at any depth, parents first: the keys that lead to it, its parent, and itself."""
     for key, value in node.items() if isinstance(node, dict) else enumerate(node):
         yield (*trail, key), node, value
         if isinstance(value, (dict, list)):
-            yield from _members(value, (*trail, key))
-
-
-def _float_type(value: object) -> str | None:
-    """The float type that a config value names: "bfloat16", "bf16" or "torch.bfloat16"."""
-    if not isinstance(value, str):
-        return None
-    return _FLOAT_SPELLINGS.get(value.strip().lower().removeprefix("torch."))
-
-
-def declared_dtypes(config: Document) -> dict[str, str]:
-    """The float type that each `torch_dtype` or `dtype` names, by its dotted path."""
-    return {
-        ".".join(map(str, trail)): dtype
-        for trail, _, value in _members(config)
-        if trail[-1] in _DTYPE_KEYS and (dtype := _float_type(value))
-    }
-
-
-def other_bfloat16_settings(config: Document) -> list[str]:
-    """Settings such as `compute_dtype`, whose meaning is the model's own."""
-    return [
-        ".".join(map(str, trail))
-        for trail, _, value in _members(config)
-        if trail[-1] not in _DTYPE_KEYS and _float_type(value) == "bfloat16"
-    ]
-
-
-def set_dtypes(config: Document, dtype: str) -> None:
-    """Change every `torch_dtype` and `dtype` that names a float type; "int8" or null stays."""
-    for trail, parent, value in _members(config):
-        if trail[-1] in _DTYPE_KEYS and _float_type(value):
-            parent[trail[-1]] = dtype
+            yield from members(value, (*trail, key))
 
 
 def shard_contents(path: Path, index: Document) -> dict[PurePosixPath, list[str]]:

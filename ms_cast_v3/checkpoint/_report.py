@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import glob
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ._errors import printable
+from ._errors import CheckpointError, Option, Spelling, printable
 
+#: What `keep` stores a tensor as.
+KEPT_TYPE = "float32"
+
+_MAX_NAMED_TENSORS = 50
 _JSON_VERSION = 1
 _COUNTS = ("overflowed", "flushed", "rounded", "nan", "infinite")
 
@@ -195,6 +200,37 @@ class Report:
         if len(listed) > len(rows):
             lines.append(f"and {len(listed) - len(rows):,} more with losses; --all lists them")
         return lines
+
+
+class TensorOverflowError(CheckpointError):
+    """Values do not fit the target type. `report` covers the whole checkpoint."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+    def __str__(self) -> str:
+        return self.worded(Option.as_argument)
+
+    def worded(self, spell: Spelling) -> str:
+        report = self.report
+        tensors = [tensor for tensor in report.tensors if tensor.overflowed]
+        lines = [
+            f"{report.path}: {count_of(report.overflowed, 'value')} in "
+            f"{count_of(len(tensors), 'tensor')} would overflow {report.to}. Nothing was written."
+        ]
+        lines += [
+            f"  {name}: {count_of(tensor.overflowed, 'value')}, up to {tensor.largest:.5g}"
+            for tensor, name in zip(tensors[:_MAX_NAMED_TENSORS], distinct_names(report.tensors))
+        ]
+        if len(tensors) > _MAX_NAMED_TENSORS:
+            lines.append(f"  and {len(tensors) - _MAX_NAMED_TENSORS:,} more, which `inspect` lists")
+        if tensors[0].new_dtype != KEPT_TYPE:
+            keep = spell(Option("keep", glob.escape(tensors[0].name)))
+            lines.append(f"To leave a tensor in {KEPT_TYPE}, add its name: {keep}")
+        saturate = spell(Option("saturate"))
+        lines.append(f"To clamp such values to the largest finite one, add {saturate}")
+        return "\n".join(map(printable, lines))
 
 
 def worst_first(tensors: Sequence[TensorReport]) -> tuple[TensorReport, ...]:

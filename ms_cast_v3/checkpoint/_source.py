@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ._configs import other_bfloat16_settings
 from ._errors import blaming, fault
 from ._formats import SUFFIXES, is_lfs_pointer, is_pickle, open_weights, read_head
-from ._json_files import Document, load_document, other_bfloat16_settings, shard_contents
+from ._json_files import Document, load_document, shard_contents
 from ._weights import WeightFile
 
 MAX_FOLDER_DEPTH = 32

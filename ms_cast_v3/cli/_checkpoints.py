@@ -15,8 +15,10 @@ from .._core import cpu
 from .._core.options import resolve_dtype, resolve_round_mode
 from .._core.table import ROUND_MODES
 from ..checkpoint import CheckpointError, Report, TensorOverflowError
-from ..checkpoint._convert import TARGETS
+from ..checkpoint._errors import Option
 from ..checkpoint._report import format_bytes
+from ..checkpoint._rules import TARGETS
+from ._common import checked
 
 SOURCE_HELP = "a safetensors file, a MindSpore .ckpt, or a model folder"
 
@@ -26,31 +28,19 @@ _LOG_INTERVAL_SECONDS = 5.0
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--to",
-        type=_checked(lambda text: resolve_dtype(text, TARGETS, argument="type")),
+        type=checked(lambda text: resolve_dtype(text, TARGETS, argument="type")),
         default="float16",
         metavar="TYPE",
         help=f"{', '.join(TARGETS)} (default: float16)",
     )
     parser.add_argument(
         "--round-mode",
-        type=_checked(resolve_round_mode),
+        type=checked(resolve_round_mode),
         metavar="MODE",
         help=f"{', '.join(ROUND_MODES)} (default: to nearest, ties to even)",
     )
     parser.add_argument("--all", action="store_true", help="list every tensor, not just the worst")
     parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
-
-
-def _checked(resolve: Callable[[str], object]) -> Callable[[str], object]:
-    """Let argparse show the reason for a refusal, which it hides for a ValueError."""
-
-    def parse(text: str) -> object:
-        try:
-            return resolve(text)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return parse
 
 
 class ProgressLine:
@@ -96,7 +86,7 @@ def run_and_report(
         finally:
             progress.clear()
     except CheckpointError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {error.worded(Option.as_flag)}", file=sys.stderr)
         if arguments.json and isinstance(error, TensorOverflowError):
             _print_report(error.report, arguments)
         return 1

@@ -109,7 +109,7 @@ def test_convert_passes_its_options_on(run, lossy, out):
     assert (status, json.loads(printed)["destination"]) == (1, None)
     out.touch()
     options = ("--saturate", "--round-mode", "CAST_CEIL", "--json")
-    assert run("convert", lossy, out, *options)[0] == 1
+    assert run("convert", lossy, out, *options)[2].endswith("replace it with --force.\n")
     assert json.loads(run("convert", lossy, out, *options, "--force")[1])["destination"] == str(out)
     assert bits_in(out, "flushed", "float16").tolist() == [[1, 0x3C00]]
     assert bits_in(out, "it's [big]", "float16").tolist() == [0x7BFF]

@@ -37,7 +37,7 @@ def fill(folder):
 @pytest.mark.usefixtures("renaming")
 def test_only_force_replaces(model, out, expected):
     old = fill(out)
-    with pytest.raises(CheckpointError, match=r"already exists.*--force"):
+    with pytest.raises(CheckpointError, match=r"already exists.*force=True"):
         convert(model, out)
     assert snapshot(out) == old
     convert(model, out, force=True)

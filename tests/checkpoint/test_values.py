@@ -184,6 +184,8 @@ def test_an_overflow_stops_and_names_every_tensor(overflowing, out, mode):
     with pytest.raises(TensorOverflowError) as caught:
         convert(overflowing, out, round_mode=mode)
     assert "layer.bigger: 2 values, up to 1.0486e+06\n  big[0]: 1 value" in str(caught.value)
+    assert "keep='layer.bigger'\n" in str(caught.value)
+    assert str(caught.value).endswith("add saturate=True")
     assert [t.name for t in caught.value.report.tensors] == ["layer.bigger", "big[0]", "fine"]
     assert list(out.parent.iterdir()) == [overflowing]
 
@@ -212,7 +214,7 @@ def test_keep_and_saturate_together(tmp_path, out):
 
 
 def test_bad_options_are_refused(model, out):
-    with pytest.raises(CheckpointError, match="--keep embed matches no tensor"):
+    with pytest.raises(CheckpointError, match="keep='embed' matches no tensor"):
         convert(model, out, keep=["norm", "embed"])
     with pytest.raises(ValueError, match="'int8' is not supported"):
         convert(model, out, "int8")
