@@ -29,7 +29,7 @@ __all__ = [
 import_module(".ascend", __name__).expose()
 
 # Names load on first use: importing MindSpore takes seconds, and checkpoint work does not need it.
-_SUBPACKAGES = ("amp", "checkpoint")
+_SUBPACKAGES = ("amp", "checkpoint", "vendor")
 _HOMES = {
     "CastV3": "_ops.cast",
     "cast_v3": "_ops.cast",

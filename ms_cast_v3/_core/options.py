@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .table import CAST_TYPES, PAIRS, ROUND_MODES, TYPES, accepted_round_modes
+from .table import CAST_TARGETS, CAST_TYPES, PAIRS, ROUND_MODES, TYPES, accepted_round_modes
 
 _TYPE_BY_SPELLING = {
     spelling: row.name for row in TYPES.values() for spelling in (row.name, *row.aliases)
@@ -20,6 +20,28 @@ _MODE_BY_SPELLING = {
     for mode in ROUND_MODES.values()
     for spelling in (mode.name, mode.cann_name)
 }
+
+
+class CastOptions(NamedTuple):
+    """What a caller asked of a cast, checked and in the table's names."""
+
+    dst: str
+    #: None for the default; `table.rule_of` says what that means.
+    round_mode: str | None = None
+    saturate: bool = False
+
+
+def resolve_cast(
+    dst_type: object,
+    round_mode: object = None,
+    saturate: object = False,
+    *,
+    targets: Sequence[str] = CAST_TARGETS,
+    argument: str = "dst_type",
+) -> CastOptions:
+    """The options of a cast whose source is not known yet."""
+    dst = resolve_dtype(dst_type, targets, argument)
+    return CastOptions(dst, resolve_round_mode(round_mode, dst=dst), resolve_saturate(saturate))
 
 
 def supported_pairs(group: Literal["base", "extended"] | None = None) -> dict[tuple[str, str], str]:

@@ -8,7 +8,6 @@ from functools import cache
 import numpy as np
 
 from .bits import Bits, bits_type
-from .formats import max_exponent
 from .table import TYPES
 
 _FLOAT_DIGITS = sorted({row.digits for row in TYPES.values() if row.is_float})
@@ -63,7 +62,7 @@ def fmod_operands(dtype: str, seed: int = 0, count: int = 1 << 14) -> tuple[Bits
 
 
 def _fraction_bits_and_bias(dtype: str) -> tuple[int, int]:
-    return TYPES[dtype].digits - 1, max_exponent(dtype)
+    return TYPES[dtype].digits - 1, TYPES[dtype].bias
 
 
 def _all_pairs(values: Bits) -> tuple[Bits, Bits]:

@@ -17,7 +17,6 @@ from mindspore import ops
 from mindspore._c_expression import MSContext
 
 from .. import ascend
-from .._core.entries import FLOAT64_ENTRY, MOD_ENTRY, cast_entry
 from .._core.table import CHIPS, Chip
 from ..ascend import chips, manifest
 
@@ -29,21 +28,6 @@ class Kernel(NamedTuple):
 
     name: str
     func: str
-
-
-def cast_kernel(round_mode: str | None, saturate: bool) -> Kernel:
-    """The entry that casts x to y's type with these options."""
-    return kernel(cast_entry(round_mode, saturate))
-
-
-def float64_kernel() -> Kernel:
-    """The entry that casts to or from float64."""
-    return kernel(FLOAT64_ENTRY)
-
-
-def mod_kernel() -> Kernel:
-    """The entry that takes x1 modulo x2."""
-    return kernel(MOD_ENTRY)
 
 
 def kernel(entry: str) -> Kernel:

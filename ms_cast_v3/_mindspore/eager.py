@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 from mindspore import Tensor, Type, ops
-from mindspore.common.dtype import TensorType
-from mindspore.ops.primitive import _pynative_executor
 
 from .._core import cpu
 from .._core.bits import bits_type
+from .internals import TensorType, records_gradients, run_op, use_dynamic_shapes
 from .tensors import TYPE_NAMES, to_bits, to_tensor
 
 #: MindSpore registers a Custom, and runs it on the CPU, on the caller's thread and with no lock of
@@ -33,11 +32,6 @@ def _after_fork_in_child() -> None:
 
 
 os.register_at_fork(after_in_child=_after_fork_in_child)
-
-
-def records_gradients() -> bool:
-    """Whether PyNative is keeping operands for a backward pass."""
-    return bool(_pynative_executor.requires_grad())
 
 
 def avoids_worker_threads() -> bool:
@@ -70,11 +64,11 @@ class EagerTwin(ops.PrimitiveWithInfer):
         with LOCK:
             # Without this switch, which Cell.set_inputs also uses, MindSpore compiles a graph for
             # each new shape and keeps it for ever.
-            _pynative_executor.set_cell_use_dynamic_shape_process(True)
+            use_dynamic_shapes(True)
             try:
-                return _pynative_executor.run_op_async(self, self.name, inputs)
+                return run_op(self, self.name, inputs)
             finally:
-                _pynative_executor.set_cell_use_dynamic_shape_process(False)
+                use_dynamic_shapes(False)
 
 
 def _call_entry(entry: str, inputs: Sequence[Tensor], dtype: str) -> Tensor:

@@ -5,35 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mindspore as ms
 from mindspore import ops
-from mindspore._c_expression import MSContext, ms_ctx_param
-from mindspore.common.dtype import TensorType
-from mindspore.ops.primitive import jit_context
 
 from .._core import cpu
 from .._core.paths import CPU_LIBRARY
 from .._core.table import OPERATORS
 from . import eager
+from .graph import Abstract
+from .internals import TensorType, device_target, eager_primitive, tracer
 from .tensors import TYPE_NAMES
-
-if TYPE_CHECKING:
-    from .ascend import Kernel
 
 Shape = tuple[int, ...]
 
-#: The limit of CANN's tensors, and of fmod's broadcast on either target.
-MAX_RANK = 8
-
-_CONTEXT = MSContext.get_instance()
-
-
-def device_target() -> str:
-    # mindspore.get_context would add a tenth to the time of a small cast.
-    target: str = _CONTEXT.get_param(ms_ctx_param.device_target)
-    return target
+__all__ = ["Operator", "Shape", "device_target", "not_a_tensor", "type_name"]
 
 
 def type_name(dtype: ms.Type, accepted: Sequence[str], subject: str) -> str:
@@ -50,22 +37,6 @@ def not_a_tensor(subject: str, given: str) -> TypeError:
     return TypeError(f"{subject} must be a mindspore.Tensor, got {given}")
 
 
-class CompileTime(ops.PrimitiveWithInfer):
-    """As `ops.constexpr`, but with `in_graph` for the graph compiler and `__call__` for Python."""
-
-    def __init__(self) -> None:
-        super().__init__(type(self).__name__)
-        self.set_const_prim(True)
-        self.add_prim_attr("constexpr_prim", True)
-
-    def in_graph(self, *arguments: dict[str, Any]) -> Any:
-        """The constant that the call becomes, given what the compiler knows of each argument."""
-        raise NotImplementedError
-
-    def __infer__(self, *arguments: dict[str, Any]) -> dict[str, Any]:
-        return {"dtype": None, "shape": None, "value": self.in_graph(*arguments)}
-
-
 class Operator(ops.Custom):
     """An operator of the table, bound to the kernel for the device target at construction.
 
@@ -74,14 +45,16 @@ class Operator(ops.Custom):
     """
 
     def __init__(
-        self, op_type: str, cpu_entry: str, variant: str, bprop: Callable[..., Any] | None
+        self, op_type: str, entry: str, variant: str, bprop: Callable[..., Any], cpu_entry: str = ""
     ) -> None:
+        """`entry` is the aclnn name. The CPU's is the same without the prefix, unless given."""
+        cpu_entry = cpu_entry or entry.removeprefix("aclnn")
         target = device_target()
         constructing: AbstractContextManager[None] = nullcontext()
         if target == "Ascend":
             from . import ascend
 
-            name, func = self._ascend_kernel()
+            name, func = ascend.kernel(entry)
             constructing = ascend.constructing()
         elif target == "CPU":
             cpu.library()  # Says why, if the library is missing or a setting is not valid.
@@ -103,14 +76,12 @@ class Operator(ops.Custom):
         self._input_names = OPERATORS[op_type]["inputs"]
         # PyNative caches kernels by their attributes, so each variant needs one of its own.
         self.add_prim_attr("variant", variant)
-        if self.is_ascend_c:
-            self.custom_pyboost.add_prim_attr("variant", variant)
-            self.custom_pyboost.__infer__ = self.__infer__
+        self.on_ascend = target == "Ascend"
+        if self.on_ascend:
+            eager_primitive(self).add_prim_attr("variant", variant)
+            eager_primitive(self).__infer__ = self.__infer__
         else:
             self._twin_for = cache(partial(eager.EagerTwin, self, cpu_entry))
-
-    def _ascend_kernel(self) -> Kernel:
-        raise NotImplementedError
 
     def shard(self, in_strategy: Any = None, out_strategy: Any = None) -> Operator:
         """As `Primitive.shard`. The output is laid out as the first input unless told otherwise."""
@@ -127,7 +98,7 @@ class Operator(ops.Custom):
             )
         return zip(self._input_names, inputs)
 
-    def __infer__(self, *inputs: dict[str, Any]) -> dict[str, Any]:
+    def __infer__(self, *inputs: Abstract) -> Abstract:
         for name, each in self._named(inputs):
             if not isinstance(each["dtype"], TensorType):
                 given = each["dtype"] if each["value"] is None else type(each["value"]).__name__
@@ -144,7 +115,7 @@ class Operator(ops.Custom):
         # On Ascend, PyNative infers on another thread and would raise at some later operation.
         dtype = self.infer_dtype(*[each.dtype for each in inputs])
         self.infer_shape(*[each.shape for each in inputs])
-        if self.is_ascend_c or jit_context():
+        if self.on_ascend or tracer():
             return super().__call__(*inputs)
         return self._twin_for(dtype).run(inputs)
 

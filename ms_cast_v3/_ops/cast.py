@@ -1,27 +1,21 @@
-"""The CastV3 primitive, the function over it, and their gradient.
-
-MindSpore's graph compiler parses `cast_v3` and the gradient rules, so they keep to its subset of
-Python. Whatever needs more goes into a `constexpr` function, which runs as the graph is compiled.
-"""
+"""The CastV3 primitive, the function over it, and their gradient. See graph.py for the style."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor, mint, ops
+from mindspore import Tensor, mint
 
+from .._core.entries import cast_entry
 from .._core.formats import overflow_thresholds
-from .._core.options import resolve_dtype, resolve_round_mode, resolve_saturate
-from .._core.table import CAST_TYPES, OPERATORS, TYPES, accepted_round_modes
-from .._mindspore.operator import MAX_RANK, CompileTime, Operator, Shape, device_target, type_name
-from .._mindspore.tensors import MS_TYPES, TYPE_NAMES
-
-if TYPE_CHECKING:
-    from .._mindspore.ascend import Kernel
+from .._core.options import CastOptions, resolve_cast, resolve_round_mode
+from .._core.table import CAST_TYPES, MAX_RANK, TYPES, accepted_round_modes
+from .._mindspore.graph import Shared, is_float, zeros_like
+from .._mindspore.operator import Operator, Shape, type_name
+from .._mindspore.tensors import MS_TYPES
 
 
 class CastV3(Operator):
@@ -37,21 +31,19 @@ class CastV3(Operator):
     def __init__(
         self, dst_type: object, round_mode: str | None = None, saturate: bool = False
     ) -> None:
-        dst = resolve_dtype(dst_type)
-        mode = resolve_round_mode(round_mode, dst=dst)
-        saturate = resolve_saturate(saturate)
-        self._options = (dst, mode, saturate)
+        self._options = resolve_cast(dst_type, round_mode, saturate)
+        dst, mode, saturate = self._options
         self._result_types = {
             MS_TYPES[src]: MS_TYPES[dst]
             for src in CAST_TYPES
             if mode is None or mode in accepted_round_modes(src, dst)
         }
-        entry = f"CastV3_{mode or 'default'}{'_saturate' if saturate else ''}"
-        super().__init__("CastV3", entry, variant=dst, bprop=_gradient_rule(dst, mode, saturate))
+        entry = cast_entry(mode, saturate)
+        super().__init__("CastV3", entry, variant=dst, bprop=_gradient_rule(self._options))
         self.init_attrs = {"dst_type": dst, "round_mode": mode, "saturate": saturate}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._options
+        return type(self), tuple(self._options)
 
     def __repr__(self) -> str:
         return "CastV3({!r}, round_mode={!r}, saturate={})".format(*self._options)
@@ -64,14 +56,9 @@ class CastV3(Operator):
         return result
 
     def infer_shape(self, x: Shape) -> Shape:
-        if self.is_ascend_c and len(x) > MAX_RANK:
+        if self.on_ascend and len(x) > MAX_RANK:
             raise ValueError(f"on Ascend a cast takes ranks up to {MAX_RANK}; reshape x, now {x}")
         return x
-
-    def _ascend_kernel(self) -> Kernel:
-        from .._mindspore import ascend
-
-        return ascend.cast_kernel(*self._options[1:])
 
 
 def cast_v3(
@@ -104,41 +91,14 @@ def cast_v3(
     return _primitive(dst_type, round_mode, saturate)(x)
 
 
-@lru_cache(maxsize=None, typed=True)  # Typed, since True == 1 and 1 is CANN's float16.
-def _shared_primitive(target: str, *options: Any) -> CastV3:
-    return CastV3(*options)
-
-
-class _PrimitiveFor(CompileTime):
-    """Gives the shared CastV3 for a set of options."""
-
-    def __call__(self, *options: Any) -> CastV3:
-        try:
-            return _shared_primitive(device_target(), *options)
-        except TypeError:
-            pass  # Perhaps only the cache's complaint about a list. The constructor's is clearer.
-        return CastV3(*options)
-
-    def in_graph(self, *arguments: dict[str, Any]) -> CastV3:
-        # A constexpr would take a variable for None, and so drop a round mode.
-        for name, each in zip(OPERATORS["CastV3"]["attributes"], arguments):
-            if each["value"] is None and each["dtype"] is not None:
-                raise TypeError(f"in compiled code {name} must be a constant, not a variable")
-        return self(*(each["value"] for each in arguments))
-
-
-_primitive = _PrimitiveFor()
-
-
-@ops.constexpr
-def is_float(dtype: ms.Type) -> bool:
-    return TYPES[TYPE_NAMES[dtype]].is_float
+_primitive = Shared(CastV3, "dst_type", "round_mode", "saturate")
 
 
 # A 310P has no built-in operator for bfloat16, so the rules below give those none.
 
 
-def _gradient_rule(dst: str, round_mode: str | None, saturate: bool) -> Callable[..., Any]:
+def _gradient_rule(options: CastOptions) -> Callable[..., Any]:
+    dst, round_mode, saturate = options
     if not TYPES[dst].is_float:
         return _no_gradient
     if not saturate:
@@ -177,8 +137,3 @@ def in_type(x: Tensor, dtype: ms.Type) -> Tensor:
 
 def _unchanged(x: Tensor, dtype: ms.Type) -> Tensor:
     return x
-
-
-def zeros_like(x: Tensor) -> Tensor:
-    """MindSpore's `mint.zeros_like` has no CPU kernel, and `ops.zeros_like` no aclnn one."""
-    return mint.zeros(x.shape, dtype=x.dtype)

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cache
-from typing import TYPE_CHECKING
-
 import mindspore as ms
-from mindspore import Tensor, ops
+from mindspore import Tensor
 
-from .._mindspore.operator import Operator, Shape, device_target
-from .cast import cast_v3, in_type, is_float, zeros_like
-
-if TYPE_CHECKING:
-    from .._mindspore.ascend import Kernel
+from .._core.entries import FLOAT64_ENTRY
+from .._mindspore.graph import Shared, is_float, zeros_like
+from .._mindspore.operator import Operator, Shape
+from .cast import cast_v3, in_type
 
 
 def converted(x: Tensor, dtype: ms.Type) -> Tensor:
@@ -31,7 +27,9 @@ class _CastFloat64(Operator):
 
     def __init__(self, dtype: ms.Type) -> None:
         self._result_type = dtype
-        super().__init__("CastV3", "CastFloat64", variant=str(dtype), bprop=_convert_back)
+        super().__init__(
+            "CastV3", FLOAT64_ENTRY, str(dtype), _convert_back, cpu_entry="CastFloat64"
+        )
         self.init_attrs = {"dtype": dtype}
 
     def infer_dtype(self, x: ms.Type) -> ms.Type:
@@ -40,11 +38,6 @@ class _CastFloat64(Operator):
     def infer_shape(self, x: Shape) -> Shape:
         return x
 
-    def _ascend_kernel(self) -> Kernel:
-        from .._mindspore import ascend
-
-        return ascend.float64_kernel()
-
 
 def _convert_back(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:
     if not is_float(x.dtype):
@@ -52,11 +45,4 @@ def _convert_back(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:
     return (converted(dout, x.dtype),)
 
 
-@cache
-def _shared_primitive(target: str, dtype: ms.Type) -> _CastFloat64:
-    return _CastFloat64(dtype)
-
-
-@ops.constexpr
-def _primitive(dtype: ms.Type) -> _CastFloat64:
-    return _shared_primitive(device_target(), dtype)
+_primitive = Shared(_CastFloat64)

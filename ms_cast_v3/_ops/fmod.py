@@ -1,28 +1,27 @@
 """The exact remainder, its in-place form, and their gradient.
 
-As in cast.py, all but the `constexpr` functions and the classes must suit the graph compiler.
+As graph.py says, all but the `constexpr` functions and the classes must suit the graph compiler.
 """
 
 from __future__ import annotations
 
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, NoReturn
+from functools import lru_cache
+from typing import Any, NoReturn
 
 import mindspore as ms
 from mindspore import Tensor, mint, ops
-from mindspore.ops.operations._inner_ops import DynamicBroadcastGradientArgs
 
+from .._core.entries import MOD_ENTRY
 from .._core.promotion import check_in_place, promote, promote_with_scalar, scalar_divisor
 from .._core.scalar import python_number
-from .._core.table import MOD_TYPES
-from .._mindspore.operator import MAX_RANK, Operator, Shape, device_target, not_a_tensor, type_name
+from .._core.table import MAX_RANK, MOD_TYPES
+from .._mindspore.graph import Shared, is_float, zeros_like
+from .._mindspore.internals import DynamicBroadcastGradientArgs, device_target
+from .._mindspore.operator import Operator, Shape, not_a_tensor, type_name
 from .._mindspore.tensors import MS_TYPES, to_tensor
-from .cast import in_type, is_float, zeros_like
+from .cast import in_type
 from .float64 import converted
 from .in_place import preserved, store, unaliased
-
-if TYPE_CHECKING:
-    from .._mindspore.ascend import Kernel
 
 _OPERAND_TYPES = ("bool", *MOD_TYPES)
 _UNKNOWN_SIZE, _UNKNOWN_RANK = -1, -2
@@ -124,7 +123,7 @@ class _ModV3(Operator):
 
     def __init__(self, constant_divisor: bool, in_place: bool) -> None:
         bprop = _dividend_gradient if constant_divisor else _both_gradients
-        super().__init__("ModV3", "ModV3", variant=bprop.__name__, bprop=bprop)
+        super().__init__("ModV3", MOD_ENTRY, bprop.__name__, bprop, cpu_entry="ModV3")
         self.init_attrs = {"constant_divisor": constant_divisor, "in_place": in_place}
         if in_place:
             # A graph then passes x by reference. Otherwise it may copy x first, with a CPU kernel
@@ -137,11 +136,6 @@ class _ModV3(Operator):
     def infer_shape(self, x: Shape, other: Shape) -> Shape:
         _check_shapes(x, other)
         return x
-
-    def _ascend_kernel(self) -> Kernel:
-        from .._mindspore import ascend
-
-        return ascend.mod_kernel()
 
 
 def _check_shapes(x: Shape, other: Shape) -> None:
@@ -159,14 +153,7 @@ def _check_shapes(x: Shape, other: Shape) -> None:
         )
 
 
-@cache
-def _shared_primitive(target: str, constant_divisor: bool, in_place: bool) -> _ModV3:
-    return _ModV3(constant_divisor, in_place)
-
-
-@ops.constexpr
-def _primitive(constant_divisor: bool, in_place: bool) -> _ModV3:
-    return _shared_primitive(device_target(), constant_divisor, in_place)
+_primitive = Shared(_ModV3)
 
 
 def _dividend_gradient(x: Tensor, other: Tensor, out: Tensor, dout: Tensor) -> tuple[Any, Any]:

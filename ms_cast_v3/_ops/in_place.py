@@ -8,29 +8,18 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, mint, ops
-from mindspore.ops.primitive import jit_context
 
 from .._core.bits import Bits
-from .._mindspore.eager import avoids_worker_threads, records_gradients
-from .._mindspore.operator import CompileTime, device_target
+from .._mindspore.eager import avoids_worker_threads
+from .._mindspore.graph import is_eager, on_ascend
+from .._mindspore.internals import device_target, records_gradients
 from .._mindspore.tensors import to_bits
 from .cast import CastV3
 
 
-class _IsEager(CompileTime):
-    def in_graph(self, *arguments: dict[str, Any]) -> bool:
-        return False
-
-    def __call__(self) -> bool:
-        return not jit_context()
-
-
-_is_eager = _IsEager()
-
-
 def preserved(operand: Any) -> Any:
     """An operand that a later `store` cannot take from the backward pass. Graphs copy their own."""
-    if _is_eager() and records_gradients() and isinstance(operand, Tensor):
+    if is_eager() and records_gradients() and isinstance(operand, Tensor):
         if device_target() != "CPU":
             return mint.empty(operand.shape, dtype=operand.dtype).copy_(operand)
         # The CPU has no clone, its copy_ cannot read every view, and arithmetic may flush.
@@ -43,7 +32,7 @@ def unaliased(operand: Any, divisor: Any) -> Any:
 
     Only the gradient of a tensor divisor reads the operands.
     """
-    if _is_eager() or not _on_ascend():
+    if is_eager() or not on_ascend():
         return operand
     if not (isinstance(operand, Tensor) and isinstance(divisor, Tensor)):
         return operand
@@ -52,11 +41,6 @@ def unaliased(operand: Any, divisor: Any) -> Any:
     if operand.dtype == ms.float64:
         return operand * 1
     return _copier(operand.dtype)(operand)
-
-
-@ops.constexpr
-def _on_ascend() -> bool:
-    return device_target() == "Ascend"
 
 
 @ops.constexpr
@@ -69,7 +53,7 @@ def _copier(dtype: ms.Type) -> CastV3:
 
 def store(x: Tensor, values: Tensor) -> Tensor:
     """Overwrite `x` with `values`, of the same shape and type, and return it."""
-    if _is_eager():
+    if is_eager():
         _store_eagerly(x, values)
     else:
         x.copy_(values)

@@ -1,0 +1,87 @@
+"""What lets one function serve both Python and MindSpore's graph compiler.
+
+The compiler parses the operators' functions and gradient rules, so they keep to its subset of
+Python. Whatever needs more goes into a `constexpr` or a `CompileTime`, which runs as it compiles.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import mindspore as ms
+from mindspore import Tensor, mint, ops
+
+from .._core.table import TYPES
+from .internals import device_target, tracer
+from .tensors import TYPE_NAMES
+
+#: What the compiler knows of an argument: its "dtype", "shape" and, for a constant, "value".
+Abstract = dict[str, Any]
+
+
+class CompileTime(ops.PrimitiveWithInfer):
+    """As `ops.constexpr`, but with `in_graph` for the graph compiler and `__call__` for Python."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.set_const_prim(True)
+        self.add_prim_attr("constexpr_prim", True)
+
+    def in_graph(self, *arguments: Abstract) -> Any:
+        """The constant that the call becomes."""
+        raise NotImplementedError
+
+    def __infer__(self, *arguments: Abstract) -> Abstract:
+        return {"dtype": None, "shape": None, "value": self.in_graph(*arguments)}
+
+
+class Shared(CompileTime):
+    """Called as `make` is, it gives the one primitive for those options and the current target."""
+
+    def __init__(self, make: Callable[..., Any], *option_names: str) -> None:
+        super().__init__(f"Shared{make.__name__}")
+        self._make, self._option_names = make, option_names
+        # Typed, since True == 1 and 1 is CANN's float16.
+        self._made = lru_cache(maxsize=None, typed=True)(lambda target, *options: make(*options))
+
+    def __call__(self, *options: Any) -> Any:
+        try:
+            return self._made(device_target(), *options)
+        except TypeError:
+            pass  # Perhaps only the cache's complaint about a list. The constructor's is clearer.
+        return self._make(*options)
+
+    def in_graph(self, *arguments: Abstract) -> Any:
+        # A constexpr would take a variable for None, and so drop an option.
+        for name, each in zip(self._option_names, arguments):
+            if each["value"] is None and each["dtype"] is not None:
+                raise TypeError(f"in compiled code {name} must be a constant, not a variable")
+        return self(*(each["value"] for each in arguments))
+
+
+class _IsEager(CompileTime):
+    def in_graph(self, *arguments: Abstract) -> bool:
+        return False
+
+    def __call__(self) -> bool:
+        return not tracer()
+
+
+is_eager = _IsEager("IsEager")
+
+
+@ops.constexpr
+def on_ascend() -> bool:
+    return device_target() == "Ascend"
+
+
+@ops.constexpr
+def is_float(dtype: ms.Type) -> bool:
+    return TYPES[TYPE_NAMES[dtype]].is_float
+
+
+def zeros_like(x: Tensor) -> Tensor:
+    """MindSpore's `mint.zeros_like` has no CPU kernel, and `ops.zeros_like` no aclnn one."""
+    return mint.zeros(x.shape, dtype=x.dtype)

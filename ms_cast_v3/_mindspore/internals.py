@@ -1,0 +1,209 @@
+"""Every private or undocumented name of MindSpore that the package uses, each with its reason.
+
+A name that this MindSpore lacks does not stop the import. Its user takes a public route if there
+is one, and otherwise gets an error that names it. `ms-cast-v3 doctor` lists them all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any, NamedTuple, NoReturn
+
+import mindspore as ms
+
+#: The releases on which the operators' tests have run.
+VERSIONS_RUN = ("2.7.0", "2.10.0")
+
+
+class Internal(NamedTuple):
+    reason: str
+    #: Raises ImportError or AttributeError if this MindSpore lacks the name.
+    find: Callable[[], Any]
+
+
+INTERNALS: dict[str, Internal] = {}
+
+
+class Support(NamedTuple):
+    version: str
+    has_been_run: bool
+    #: The names that this MindSpore lacks, and what each is needed for.
+    missing: dict[str, str]
+
+
+def support() -> Support:
+    """How well the package knows the installed MindSpore."""
+    missing = {}
+    for path, internal in INTERNALS.items():
+        try:
+            internal.find()
+        except (ImportError, AttributeError):
+            missing[path] = internal.reason
+    return Support(ms.__version__, ms.__version__ in VERSIONS_RUN, missing)
+
+
+def _refuse(path: str) -> NoReturn:
+    raise RuntimeError(
+        f"MindSpore {ms.__version__} has no {path}, which ms_cast_v3 needs "
+        f"{INTERNALS[path].reason}; install a release that has: "
+        f"pip install mindspore=={VERSIONS_RUN[-1]}"
+    ) from None
+
+
+class _Absent(type):
+    """Stands for a missing name. It can be imported and subclassed; any other use raises."""
+
+    absent_path: str
+
+    def __call__(cls, *arguments: Any, **keywords: Any) -> NoReturn:
+        _refuse(cls.absent_path)
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        _refuse(cls.absent_path)
+
+
+def present(*internals: object) -> bool:
+    return not any(isinstance(each, _Absent) for each in internals)
+
+
+def _name(path: str, reason: str) -> Any:
+    """The object at "module:attribute.attribute"."""
+    INTERNALS[path] = Internal(reason, partial(resolve_name, path))
+    try:
+        return resolve_name(path)
+    except (ImportError, AttributeError):
+        return _Absent("Absent", (), {"absent_path": path})
+
+
+def _field(owner: Callable[[], Any], name: str, reason: str) -> Callable[[Any], Any]:
+    """The reader of an attribute that only instances have. `owner()` makes one."""
+    path = f"{owner.__name__}().{name}"
+    INTERNALS[path] = Internal(reason, lambda: getattr(owner(), name))
+
+    def read(instance: Any) -> Any:
+        try:
+            return getattr(instance, name)
+        except AttributeError:
+            _refuse(path)
+
+    return read
+
+
+def _tensor_field(name: str, reason: str) -> Callable[[Any], Any]:
+    found = _name(f"mindspore:Tensor.{name}", reason)
+    read: Callable[[Any], Any] = found.__get__ if present(found) else found
+    return read
+
+
+# The context.
+
+_CONTEXT = "mindspore._c_expression:MSContext"
+_context = _name(f"{_CONTEXT}.get_instance", "to read settings cheaply")
+_get_setting = _name(f"{_CONTEXT}.get_param", "to read settings cheaply")
+_set_setting = _name(f"{_CONTEXT}.set_param", "to undo launch_blocking")
+_soc = _name(f"{_CONTEXT}.get_ascend_soc_version", "to learn which Ascend chip is present")
+_TARGET = _name("mindspore._c_expression:ms_ctx_param.device_target", "to read the target cheaply")
+_BLOCKING = _name(
+    "mindspore._c_expression:ms_ctx_param.pynative_synchronize", "to undo launch_blocking"
+)
+
+#: "CPU", "Ascend" or "GPU".
+device_target: Callable[[], str] = (
+    partial(_get_setting, _context(), _TARGET)
+    if present(_context, _get_setting, _TARGET)
+    else partial(ms.get_context, "device_target")
+)
+
+
+def ascend_soc() -> str:
+    """The chip's family, such as "ascend310p"."""
+    return str(_soc(_context()))
+
+
+def launches_block() -> bool:
+    """Whether PyNative runs each operator before it returns, as after `launch_blocking`."""
+    return bool(_get_setting(_context(), _BLOCKING)) if present(_BLOCKING) else bool(_BLOCKING())
+
+
+def set_launches_block(blocking: bool) -> None:
+    _set_setting(_context(), _BLOCKING if present(_BLOCKING) else _BLOCKING(), blocking)
+
+
+# PyNative.
+
+_EXECUTOR = "mindspore.ops.primitive:_pynative_executor"
+records_gradients: Callable[[], bool] = _name(
+    f"{_EXECUTOR}.requires_grad", "to tell whether a backward pass is being recorded"
+)
+synchronize: Callable[[], None] = _name(
+    f"{_EXECUTOR}.sync", "to wait for queued operators, which runtime.synchronize does not on a CPU"
+)
+after_backward: Callable[[Callable[[], None]], None] = _name(
+    f"{_EXECUTOR}.queue_backward_final_callback", "to act when a backward pass ends"
+)
+run_op = _name(f"{_EXECUTOR}.run_op_async", "to run a Custom without its C++ shape function")
+use_dynamic_shapes = _name(
+    f"{_EXECUTOR}.set_cell_use_dynamic_shape_process", "to keep PyNative from a graph a shape"
+)
+_tracer = _name("mindspore.ops.primitive:jit_context", "to tell when jit is tracing a function")
+#: The tracer of `jit(capture_mode="trace")` while it runs, or else None.
+tracer: Callable[[], object] = _tracer if present(_tracer) else lambda: None
+Function = _name("mindspore:_Function", "to choose what PyNative keeps for a backward pass")
+
+# Tensors and their place in the backward pass.
+
+grad_node = _tensor_field("_grad_node", "to find the operator that made an activation")
+output_index = _tensor_field("_output_index", "to tell one operator's results apart")
+is_leaf = _tensor_field("_is_leaf", "to tell weights and inputs from activations")
+version = _tensor_field("_version", "to notice a change made in place")
+_NODE = "mindspore._c_expression:BackwardNodePy"
+node_id = _name(f"{_NODE}._unique_id", "to recognise an activation, whose Python object changes")
+node_name = _name(f"{_NODE}.name", "to tell which operator made an activation")
+node_is_leaf = _name(f"{_NODE}.is_leaf", "to tell weights and inputs from activations")
+_node_sources = _name(f"{_NODE}.next_functions", "to find the inputs of an activation's operator")
+
+
+def node_sources(node: Any) -> list[Any]:
+    """The nodes of an operator's inputs, with None for one that needs no gradient."""
+    edges = node.next_functions if present(_node_sources) else _node_sources()
+    return [source for source, _ in edges]
+
+
+# Cells.
+
+cell_children = _field(ms.nn.Cell, "_cells", "to list a shared cell under each of its names")
+cell_parameters = _field(ms.nn.Cell, "_params", "to list a tied weight under each of its names")
+cell_primitives = _field(ms.nn.Cell, "_primitives", "to mark a cell's operators for recomputation")
+cell_amp_level = _field(ms.nn.Cell, "_amp_level", "to notice mindspore.amp on a cell")
+cell_recomputer = _field(ms.nn.Cell, "_recompute_cell", "to notice recompute() on a cell")
+set_scope = _name("mindspore.nn:Cell._set_scope", "to mark a cell as part of the backward pass")
+set_recompute_scope = _name(
+    "mindspore.nn:Cell._set_recompute_scope", "to recompute a cell in graphs alone"
+)
+
+# Operators and stored models.
+
+TensorType = _name("mindspore.common.dtype:TensorType", "to keep a 0-d result a tensor in graphs")
+compiled_shims = _name("mindspore.ops:Custom.compiled_bin", "to compile an aclnn shim only once")
+_name("mindspore.ops.operations.custom_ops:_CustomExt.__infer__", "to infer types on Ascend")
+ModelProto = _name("mindspore.train.mind_ir_pb2:ModelProto", "to read and edit a MindIR file")
+_GRADIENTS = "mindspore.ops.operations._grad_ops"
+BiasAddGrad = _name(f"{_GRADIENTS}:BiasAddGrad", "for the gradient of a bias")
+Conv2DBackpropFilter = _name(f"{_GRADIENTS}:Conv2DBackpropFilter", "for a convolution's gradient")
+GeLUGrad = _name(f"{_GRADIENTS}:GeLUGrad", "for the gradient of GELU")
+ReluGrad = _name(f"{_GRADIENTS}:ReluGrad", "for the gradient of ReLU")
+DynamicBroadcastGradientArgs = _name(
+    "mindspore.ops.operations._inner_ops:DynamicBroadcastGradientArgs",
+    "for the gradient of a broadcast whose shape is dynamic",
+)
+
+
+def eager_primitive(custom: ms.ops.Custom) -> ms.ops.Primitive:
+    """The copy of a Custom that PyNative launches on Ascend. Its attributes are its own."""
+    if not hasattr(custom, "custom_pyboost"):
+        _refuse("mindspore.ops.operations.custom_ops:_CustomExt.__infer__")
+    return custom.custom_pyboost
