@@ -31,17 +31,6 @@ const PairPlan* FindPlan(int64_t src, int64_t dst) {
   return nullptr;
 }
 
-template <typename T>
-T AttributeOr(const gert::RuntimeAttrs& attributes, size_t index, T fallback) {
-  const T* value = attributes.GetAttrPointer<T>(index);
-  return value == nullptr ? fallback : *value;
-}
-
-Rounding Resolve(Rounding mode, CastPath path) {
-  if (mode == Rounding::kDefault && path == CastPath::kFloatToInteger) return Rounding::kTrunc;
-  return mode == Rounding::kDefault || mode == Rounding::kNone ? Rounding::kRint : mode;
-}
-
 }  // namespace
 
 ge::graphStatus TileCastV3(gert::TilingContext* context) {
@@ -79,8 +68,9 @@ ge::graphStatus TileCastV3(gert::TilingContext* context) {
   work.output_bytes = static_cast<uint32_t>(InfoOf(pair.dst).bytes);
   work.buffer_bytes_per_lane = plan->buffer_bytes_per_lane;
   if (PlanTiles(kOp, context, work, &tiling->tiles) != ge::GRAPH_SUCCESS) return ge::GRAPH_FAILED;
-  tiling->round_mode = static_cast<int32_t>(Resolve(static_cast<Rounding>(mode), plan->path));
-  tiling->saturate = AttributeOr(*attributes, kSaturate, false) ? 1 : 0;
+  const CastSpec options = pair.Resolve(mode, AttributeOr(*attributes, kSaturate, false));
+  tiling->round_mode = static_cast<int32_t>(options.mode);
+  tiling->saturate = options.saturate;
   return context->SetTilingKey(static_cast<uint64_t>(plan->path));
 }
 

@@ -1,4 +1,4 @@
-// What the two operator definitions share. C++11.
+// What the operator definitions share. C++11.
 #ifndef MS_CAST_V3_DEF_COMMON_H
 #define MS_CAST_V3_DEF_COMMON_H
 
@@ -17,7 +17,7 @@ inline void DeclareTensor(ops::OpParamDef& tensor, const std::vector<DType>& typ
   tensor.ParamType(ops::REQUIRED).DataType(ge_types).Format(formats).UnknownShapeFormat(formats);
 }
 
-// Both chips, with one binary for any shape and rank.
+// Every chip of the table, with one binary for any shape and rank.
 inline void DeclareChips(ops::OpAICoreDef& core) {
   ops::OpAICoreConfig config;
   config.DynamicCompileStaticFlag(true)
@@ -26,8 +26,9 @@ inline void DeclareChips(ops::OpAICoreDef& core) {
       .DynamicShapeSupportFlag(true)
       .NeedCheckSupportFlag(false)
       .PrecisionReduceFlag(false);  // or a graph compiler may run float32 as float16
-  core.AddConfig("ascend310p", config);
-  core.AddConfig("ascend910b", config);
+#define MS_CAST_V3_ROW(name) core.AddConfig(name, config);
+  MS_CAST_V3_CHIPS(MS_CAST_V3_ROW)
+#undef MS_CAST_V3_ROW
 }
 
 }  // namespace ms_cast_v3

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstdio>
 
-#include "../op_kernel/tile_plan.h"
+#include "../op_kernel/tile/plan.h"
 #include "register/op_def_registry.h"
 #include "tiling/platform/platform_ascendc.h"
 
@@ -30,6 +30,12 @@ struct Workload {
 inline ge::graphStatus RefuseTiling(const char* op, const char* reason) {
   std::fprintf(stderr, "%s tiling failed: %s\n", op, reason);
   return ge::GRAPH_FAILED;
+}
+
+template <typename T>
+T AttributeOr(const gert::RuntimeAttrs& attributes, size_t index, T fallback) {
+  const T* value = attributes.GetAttrPointer<T>(index);
+  return value == nullptr ? fallback : *value;
 }
 
 inline uint64_t UsableBufferBytes(const platform_ascendc::PlatformAscendC& platform) {

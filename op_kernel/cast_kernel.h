@@ -3,7 +3,7 @@
 #define MS_CAST_V3_CAST_KERNEL_H
 
 #include "convert/convert.h"
-#include "tile_streams.h"
+#include "tile/streams.h"
 
 namespace ms_cast_v3 {
 
@@ -43,7 +43,7 @@ class CastKernel {
   InputStream<Storage<kSrc>> input_;
   OutputStream<Storage<kDst>> output_;
   AscendC::TBuf<AscendC::TPosition::VECCALC> scratch_;
-  CastOptions options_;
+  CastSpec options_;
 };
 
 // CANN compiles every tiling key for every pair. Only the pair's own path gets a body.

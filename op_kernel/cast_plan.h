@@ -4,7 +4,7 @@
 #define MS_CAST_V3_CAST_PLAN_H
 
 #include "op_types.h"
-#include "tile_plan.h"
+#include "tile/plan.h"
 
 // The tiling keys. CANN finds them by scanning the preprocessed kernel, so they have to be macros.
 #define MS_CAST_V3_KEY_TO_BOOL 1
@@ -53,7 +53,7 @@ struct CastPlan {
 
 struct CastTiling {
   TilePlan tiles;
-  int32_t round_mode;  // A Rounding, but never kDefault or kNone: tiling resolves those.
+  int32_t round_mode;  // These two are a CastSpec, in types that any release of CANN can copy.
   int32_t saturate;
 };
 

@@ -8,7 +8,7 @@ extern "C" __global__ __aicore__ void cast_v3(GM_ADDR x, GM_ADDR y, GM_ADDR work
   constexpr ms_cast_v3::DType kSrc = MS_CAST_V3_DTYPE_OF(DTYPE_X);
   constexpr ms_cast_v3::DType kDst = MS_CAST_V3_DTYPE_OF(DTYPE_Y);
   (void)workspace;
-#if __CCE_AICORE__ == 220
+#if MS_CAST_V3_HAS_SEPARATE_VECTOR_CORES
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
 #endif
   REGISTER_TILING_DEFAULT(ms_cast_v3::CastTiling);

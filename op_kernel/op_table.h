@@ -74,6 +74,14 @@ constexpr unsigned kMaxRank = 8;
   X(kTrunc) \
   X(kOdd)
 
+// X(Rounding, for the rules that can round to an integer)
+#define MS_CAST_V3_INTEGER_RULES(X) \
+  X(kRint) \
+  X(kFloor) \
+  X(kCeil) \
+  X(kRound) \
+  X(kTrunc)
+
 // X(name)
 #define MS_CAST_V3_CHIPS(X) \
   X("ascend310p") \

@@ -79,6 +79,11 @@ def render() -> str:
             ((enumerator(m.name), f'"{m.name}"', m.name, enumerator(m.rule)) for m in modes),
         ),
         row_macro("RULES", "Rounding", ([enumerator(name)] for name in table.RULES)),
+        row_macro(
+            "INTEGER_RULES",
+            "Rounding, for the rules that can round to an integer",
+            ([enumerator(m.name)] for m in modes if m.name == m.rule and "integer" in m.targets),
+        ),
         row_macro("CHIPS", "name", ([f'"{name}"'] for name in table.CHIPS)),
         "// For chip.h. Kernels need these in #if, as a chip's compiler lacks the other's API.\n"
         + chip_condition("kernels", table.CHIPS.values())

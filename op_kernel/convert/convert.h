@@ -13,13 +13,26 @@
 
 namespace ms_cast_v3 {
 
+// The types that the steps of this folder are written for. They tell them apart by kind and width,
+// which would mistake any other type for one of these.
+template <DType kType>
+constexpr bool kIsNative =
+    kType == DType::kBool || kType == DType::kInt8 || kType == DType::kUint8 ||
+    kType == DType::kInt16 || kType == DType::kInt32 || kType == DType::kInt64 ||
+    kType == DType::kFloat16 || kType == DType::kBfloat16 || kType == DType::kFloat32;
+
 // y = x, converted. Like every step below it, this may overwrite x, and y overlaps neither x nor
 // the scratch, which holds CastPlan::kScratchBytes for each lane.
 template <DType kSrc, DType kDst>
-__aicore__ inline void Convert(const Lanes<kDst>& y, const Lanes<kSrc>& x, CastOptions options,
+__aicore__ inline void Convert(const Lanes<kDst>& y, const Lanes<kSrc>& x, CastSpec options,
                                Scratch scratch) {
   constexpr CastPath kPath = CastPlan<kSrc, kDst>::kPath;
-  if constexpr (kPath == CastPath::kToBool) {
+  static_assert(kIsNative<kDst>, "the kernel has no rule for this target");
+  if constexpr (kSrc == DType::kFloat64) {
+    NarrowFloat64<kDst>(y, x, options.saturate, scratch);
+  } else if constexpr (!kIsNative<kSrc>) {
+    static_assert(kHasNoRule<kSrc>, "the kernel has no rule for this source");
+  } else if constexpr (kPath == CastPath::kToBool) {
     ToBool<kSrc>(y, x, scratch);
   } else if constexpr (kPath == CastPath::kIntegerToInteger) {
     IntegerToInteger<kSrc, kDst>(y, x, options.saturate, scratch);
@@ -27,8 +40,6 @@ __aicore__ inline void Convert(const Lanes<kDst>& y, const Lanes<kSrc>& x, CastO
     IntegerToFloat<kSrc, kDst>(y, x, options.saturate, scratch);
   } else if constexpr (kPath == CastPath::kFloatToInteger) {
     FloatToInteger<kSrc, kDst>(y, x, options, scratch);
-  } else if constexpr (kSrc == DType::kFloat64) {
-    NarrowFloat64<kDst>(y, x, options.saturate, scratch);
   } else if constexpr (kSrc == kDst || kDst == DType::kFloat32) {
     WidenFloat<kSrc, kDst>(y, x, options.saturate, scratch);
   } else {

@@ -10,7 +10,7 @@ namespace ms_cast_v3 {
 // The layout of a float64's high word.
 struct Float64High {
   using Bits = int32_t;
-  static constexpr int kBias = 1023;
+  static constexpr int kBias = TypeTraits<DType::kFloat64>::kBias;
   static constexpr Bits kBinade = 1 << 20;
   static constexpr Bits kInfinity = (2 * kBias + 1) * kBinade;
   static constexpr Bits kMagnitudeMask = kInt32Max;

@@ -36,16 +36,7 @@ __aicore__ inline void RoundToUnits(const Vec<int16_t>& y, const Vec<Float>& sca
     Min(nonzero, x.magnitude, 1);
     Mul(bits, bits, nonzero);
   }
-  if (mode == Rounding::kOdd) {
-    // floor(v / 2) + ceil(v / 2) is v where that is an even integer, else the odd one next to it.
-    Mul(scaled, scaled, 0.5f);
-    Cast(wide, scaled, AscendC::RoundMode::CAST_FLOOR);
-    Cast(y, wide);
-    Cast(wide, scaled, AscendC::RoundMode::CAST_CEIL);
-    Cast(other, wide);
-    Add(y, y, other);
-    return;
-  }
+  if (!OnChip(mode)) return RoundToInt16(y, scaled, mode, wide);
   if (DependsOnSign(mode)) Or(bits, bits, x.sign);
   Cast(wide, scaled, ChipMode(mode));
   Cast(y, wide);
@@ -58,7 +49,7 @@ __aicore__ inline void RoundToUnits(const Vec<int16_t>& y, const Vec<Float>& sca
 // The result is the sum of two parts: the magnitude up to a split point, counted in subnormal
 // units, and how far the bits of the normal result lie above that point.
 __aicore__ inline void Float32ToFloat16(const Vec<int16_t>& y, const SignAndMagnitude<int32_t>& x,
-                                        CastOptions options, Scratch scratch) {
+                                        CastSpec options, Scratch scratch) {
   constexpr int kDropped = Float32::kFractionBits - Float16::kFractionBits;
   constexpr int32_t kSplit = kPowerOfTwo<Float32, -13>;  // The spacing is 2^-24 up to here.
   constexpr int32_t kOverflow = kPowerOfTwo<Float32, 16>;
@@ -85,7 +76,7 @@ __aicore__ inline void Float32ToFloat16(const Vec<int16_t>& y, const SignAndMagn
 
 // In the same two parts. The normal one is exact, and a shift by three bits.
 __aicore__ inline void Bfloat16ToFloat16(const Vec<int16_t>& y, const SignAndMagnitude<int16_t>& x,
-                                         CastOptions options, Scratch scratch) {
+                                         CastSpec options, Scratch scratch) {
   constexpr int16_t kShift = Float16::kBinade / Bfloat16::kBinade;
   constexpr int16_t kSplit = kPowerOfTwo<Bfloat16, -14>;
   const auto part = scratch.Take<int16_t>();
@@ -100,7 +91,7 @@ __aicore__ inline void Bfloat16ToFloat16(const Vec<int16_t>& y, const SignAndMag
   Add(y, y, part);
 
   // An overflow has become infinity, which rounding toward zero does not reach.
-  if (options.saturate || options.mode == Rounding::kTrunc || options.mode == Rounding::kOdd) {
+  if (options.saturate || NeverOverflows(options.mode)) {
     Min(y, y, Float16::kLargest);
   } else if (DependsOnSign(options.mode)) {
     TowardZeroMask(part, x.sign, options.mode);
@@ -110,7 +101,7 @@ __aicore__ inline void Bfloat16ToFloat16(const Vec<int16_t>& y, const SignAndMag
 }
 
 __aicore__ inline void Float32ToBfloat16(const Vec<int16_t>& y, const SignAndMagnitude<int32_t>& x,
-                                         CastOptions options, Scratch scratch) {
+                                         CastSpec options, Scratch scratch) {
   const int32_t ceiling = options.saturate ? Bfloat16::kLargest : Bfloat16::kInfinity;
   const auto bits = scratch.Take<int32_t>();
   Min(bits, x.magnitude, ceiling << kBitsBelowBfloat16);
@@ -153,7 +144,7 @@ __aicore__ inline void RestoreSpecials(const Vec<int16_t>& y, const Vec<int16_t>
 }
 
 template <DType kSrc, DType kDst>
-__aicore__ inline void NarrowFloat(const Vec<int16_t>& y, const Lanes<kSrc>& x, CastOptions options,
+__aicore__ inline void NarrowFloat(const Vec<int16_t>& y, const Lanes<kSrc>& x, CastSpec options,
                                    Scratch scratch) {
   const SignAndMagnitude<Storage<kSrc>> parts{x, scratch.Take<Storage<kSrc>>()};
   SplitSign<FloatFormat<kSrc>>(parts.magnitude, x);

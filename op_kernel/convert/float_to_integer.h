@@ -104,7 +104,7 @@ __aicore__ inline void TamedToInt64(const Vec<int64_t>& y, const Vec<float>& x, 
 // when wrapping, the infinities are 0 and all ones.
 template <DType kDst>
 __aicore__ inline void Float16ToNarrow(const Lanes<kDst>& y, const Vec<int16_t>& x,
-                                       CastOptions options, Scratch scratch) {
+                                       CastSpec options, Scratch scratch) {
   const auto wide = scratch.Take<int32_t>();
   const auto plus_infinity = scratch.Take<int16_t>();
   if (!options.saturate) EqualMask(plus_infinity, x, Float16::kInfinity);
@@ -141,8 +141,8 @@ __aicore__ inline void ConvertUntamed(const Vec<Integer>& y, const Lanes<kSrc>& 
 }
 
 template <DType kSrc, DType kDst>
-__aicore__ inline void FloatToInteger(const Lanes<kDst>& y, const Lanes<kSrc>& x,
-                                      CastOptions options, Scratch scratch) {
+__aicore__ inline void FloatToInteger(const Lanes<kDst>& y, const Lanes<kSrc>& x, CastSpec options,
+                                      Scratch scratch) {
   const Rounding mode = options.mode;
   const bool tame = !kHasWideConversions || TellsTinyFromZero(mode);
   if constexpr (TypeTraits<kDst>::kBytes < 4) {

@@ -4,13 +4,13 @@
 #define MS_CAST_V3_CONVERT_FORMATS_H
 
 #include "../op_types.h"
-#include "../vector_ops.h"
+#include "../vector/ops.h"
 
 namespace ms_cast_v3 {
 
-// The 910B also converts to and from int64, and defines what NaN and infinity give as integers. Its
-// conversions between floats are no help: they depend on an overflow mode that the process sets.
-constexpr bool kHasWideConversions = __CCE_AICORE__ == 220;
+// For a static_assert that ends a chain of cases, so that nothing is dispatched by elimination.
+template <DType...>
+constexpr bool kHasNoRule = false;
 
 template <int kBytes>
 struct IntegerOfWidth;
@@ -44,15 +44,15 @@ constexpr int32_t kInt32Max = 0x7FFFFFFF;
 // Bit patterns of a float type. Without their sign, they order as the values do, NaN on top.
 template <DType kType>
 struct FloatFormat {
+  static_assert(TypeTraits<kType>::kSpecials == Specials::kIeee, "the type has no infinity");
   using Bits = Storage<kType>;
-  static constexpr int kWidth = 8 * sizeof(Bits);
   static constexpr int kFractionBits = TypeTraits<kType>::kDigits - 1;
-  static constexpr int kBias = (1 << (kWidth - kFractionBits - 2)) - 1;
+  static constexpr int kBias = TypeTraits<kType>::kBias;
   static constexpr Bits kBinade = Bits{1} << kFractionBits;  // Added to a pattern, it doubles it.
-  static constexpr Bits kInfinity = (2 * kBias + 1) * kBinade;
+  static constexpr Bits kMagnitudeMask = ~uint64_t{0} >> (65 - 8 * sizeof(Bits));
+  static constexpr Bits kInfinity = kMagnitudeMask - (kBinade - 1);
   static constexpr Bits kLargest = kInfinity - 1;
   static constexpr Bits kQuietNan = kInfinity + kBinade / 2;
-  static constexpr Bits kMagnitudeMask = kInfinity + (kBinade - 1);
 };
 
 using Float16 = FloatFormat<DType::kFloat16>;

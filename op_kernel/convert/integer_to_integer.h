@@ -2,7 +2,7 @@
 #ifndef MS_CAST_V3_CONVERT_INTEGER_TO_INTEGER_H
 #define MS_CAST_V3_CONVERT_INTEGER_TO_INTEGER_H
 
-#include "../vector_shuffle.h"
+#include "../vector/shuffle.h"
 #include "formats.h"
 
 namespace ms_cast_v3 {

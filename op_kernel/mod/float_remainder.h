@@ -11,9 +11,6 @@
 namespace ms_cast_v3 {
 namespace mod {
 
-// The 910B's float32 arithmetic is IEEE 754. On the 310P a computed zero may have either sign.
-constexpr bool kCancelsToPlusZero = __CCE_AICORE__ == 220;
-
 // Quotient and divisor are multiplied in pieces of this many bits, so that products are exact.
 constexpr int kPieceBits = 12;
 
@@ -201,7 +198,8 @@ class FloatRemainder {
   // Adds one divisor where remainder_ is negative.
   __aicore__ inline void MakeNonNegative() {
     AddRoundedMultiple(AscendC::RoundMode::CAST_CEIL);
-    if constexpr (!kCancelsToPlusZero) Max(remainder_, remainder_, 0);  // -0 is a negative integer.
+    if constexpr (!kHasExactCancellation)
+      Max(remainder_, remainder_, 0);  // -0 is a negative integer.
   }
 
   __aicore__ inline void AddRoundedMultiple(AscendC::RoundMode mode) {

@@ -2,12 +2,12 @@
 #ifndef MS_CAST_V3_MOD_KERNEL_H
 #define MS_CAST_V3_MOD_KERNEL_H
 
-#include "../tile_streams.h"
-#include "broadcast_divisor.h"
-#include "divisors.h"
+#include "../tile/broadcast_operand.h"
+#include "../tile/operands.h"
+#include "../tile/slots.h"
+#include "../tile/streams.h"
 #include "plan.h"
 #include "remainder.h"
-#include "slots.h"
 
 namespace ms_cast_v3 {
 namespace mod {

@@ -4,7 +4,7 @@
 #define MS_CAST_V3_MOD_PLAN_H
 
 #include "../op_types.h"
-#include "../tile_plan.h"
+#include "../tile/operand_plan.h"
 
 // The tiling keys. CANN finds them by scanning the preprocessed kernel, so they have to be macros.
 #define MS_CAST_V3_KEY_SCALAR_DIVISOR 1
@@ -13,26 +13,7 @@
 
 namespace ms_cast_v3 {
 
-constexpr uint32_t kMostAxes = 8;
 constexpr uint32_t kMaskBytes = 2 * kRepeatBytes;  // For FloatMasks.
-
-// The dividend's axes, without those of length 1 and with neighbours merged where the divisor runs
-// along both or neither. So broadcast axes, whose stride is 0, alternate with the others.
-//
-// A row is one step along `row_axis`, and is shorter than a tile could be. A slab is all the rows
-// of that axis, and no shorter than a tile. So a tile touches at most two slabs, and the divisors
-// of its rows in one slab are contiguous.
-struct BroadcastLayout {
-  uint64_t shape[kMostAxes];
-  uint64_t strides[kMostAxes];  // The divisor's, in elements.
-  uint64_t elements;            // The divisor's.
-  uint32_t rank;
-  uint32_t row_axis;
-  uint32_t staging_elements;  // Whole blocks, enough for any tile's runs or for the whole divisor.
-  // Unused bytes after Gather's table. The vendor's argument checker wants the table to span one
-  // repeat, and a block more for each further repeat of the result, whatever the offsets are.
-  uint32_t table_slack;
-};
 
 struct ModTiling {
   TilePlan tiles;

@@ -13,7 +13,7 @@ namespace mod {
 template <DType kSrc, DType kDst>
 __aicore__ inline Ints Widen(const Lanes<kSrc>& x, Scratch& scratch) {
   const Ints wide = scratch.Take<int32_t>();
-  Convert<kSrc, kDst>(wide, x, CastOptions{Rounding::kRint, false}, scratch);
+  Convert<kSrc, kDst>(wide, x, CastSpec{Rounding::kRint, false}, scratch);
   return wide;
 }
 
@@ -27,7 +27,7 @@ __aicore__ inline void HalfFloatRemainder(const Lanes<kType>& x, const Lanes<kTy
   if constexpr (kType == DType::kBfloat16) {
     HighPart(x, wide);
   } else {
-    Convert<DType::kFloat32, kType>(x, wide, CastOptions{Rounding::kRint, false}, scratch);
+    Convert<DType::kFloat32, kType>(x, wide, CastSpec{Rounding::kRint, false}, scratch);
   }
 }
 
@@ -38,7 +38,7 @@ __aicore__ inline void SmallIntegerRemainder(const Lanes<kType>& x, const Lanes<
   const Ints wide_divisor = Widen<kType, DType::kInt32>(divisor, scratch);
   Int16Remainder(wide, wide_divisor, scratch);
   // Saturating is what the chip's own conversions do, so it is the cheaper way back.
-  Convert<DType::kInt32, kType>(x, wide, CastOptions{Rounding::kRint, true}, scratch);
+  Convert<DType::kInt32, kType>(x, wide, CastSpec{Rounding::kRint, true}, scratch);
 }
 
 // Takes the low words of x, and raises `misfit` above zero where they are not the whole value.
@@ -85,10 +85,12 @@ __aicore__ inline void Remainder(const Lanes<kType>& x, const Lanes<kType>& divi
     FloatRemainder<TypeTraits<kType>::kDigits>(x, divisor, masks, scratch).Compute();
   } else if constexpr (kType == DType::kInt32) {
     Int32Remainder(x, divisor, scratch);
-  } else if constexpr (TypeTraits<kType>::kKind == Kind::kFloat) {
+  } else if constexpr (kType == DType::kFloat16 || kType == DType::kBfloat16) {
     HalfFloatRemainder<kType>(x, divisor, masks, scratch);
-  } else {
+  } else if constexpr (kType == DType::kInt8 || kType == DType::kUint8 || kType == DType::kInt16) {
     SmallIntegerRemainder<kType>(x, divisor, scratch);
+  } else {
+    static_assert(kHasNoRule<kType>, "ModV3 has no rule for this type");
   }
 }
 

@@ -4,7 +4,7 @@
 #define MS_CAST_V3_MOD_SCALAR_REMAINDER_H
 
 #include "../op_types.h"
-#include "../vector_ops.h"
+#include "../vector/ops.h"
 
 namespace ms_cast_v3 {
 namespace mod {

@@ -1,13 +1,12 @@
-// Double buffering with explicit events. ModV3 is bound by the scalar unit's calls, and three
-// queues would add twelve to every tile and a separate output buffer.
-#ifndef MS_CAST_V3_MOD_SLOTS_H
-#define MS_CAST_V3_MOD_SLOTS_H
+// Double buffering with explicit events. A long kernel is bound by the scalar unit's calls, and
+// each queue would add four to every tile.
+#ifndef MS_CAST_V3_TILE_SLOTS_H
+#define MS_CAST_V3_TILE_SLOTS_H
 
-#include "../tile_plan.h"
-#include "../vector_ops.h"
+#include "../vector/ops.h"
+#include "plan.h"
 
 namespace ms_cast_v3 {
-namespace mod {
 
 // Equal buffers that DMA fills in turn.
 template <typename T>
@@ -72,7 +71,6 @@ class SlotSchedule {
   uint32_t computing_ = 1;
 };
 
-}  // namespace mod
 }  // namespace ms_cast_v3
 
-#endif  // MS_CAST_V3_MOD_SLOTS_H
+#endif  // MS_CAST_V3_TILE_SLOTS_H

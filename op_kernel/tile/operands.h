@@ -1,22 +1,22 @@
-// The two simple forms of the divisor. Like BroadcastDivisor, each hands a tile one divisor a lane
-// (Take), in a vector that may be overwritten. T is an integer of the element's width.
-#ifndef MS_CAST_V3_MOD_DIVISORS_H
-#define MS_CAST_V3_MOD_DIVISORS_H
+// The two simple forms of a second operand. Like BroadcastOperand, each hands a tile one value a
+// lane (Take), in a vector that may be overwritten. T is an integer of the element's width, and a
+// Tiling has the members `tiles` and `broadcast`.
+#ifndef MS_CAST_V3_TILE_OPERANDS_H
+#define MS_CAST_V3_TILE_OPERANDS_H
 
-#include "../tile_streams.h"
-#include "../vector_shuffle.h"
-#include "instructions.h"
-#include "plan.h"
+#include "../vector/shuffle.h"
+#include "operand_plan.h"
 #include "slots.h"
+#include "streams.h"
 
 namespace ms_cast_v3 {
-namespace mod {
 
 // Loaded once, and duplicated for each tile.
 template <typename T>
-class ScalarDivisor {
+class ScalarOperand {
  public:
-  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const ModTiling& tiling) {
+  template <typename Tiling>
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const Tiling& tiling) {
     AscendC::GlobalTensor<T> memory;
     memory.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), 1);
     FlushScalarCache(memory);
@@ -27,20 +27,20 @@ class ScalarDivisor {
   __aicore__ inline void CopyIn(const Tile&, uint32_t) {}
 
   __aicore__ inline Vec<T> Take(const Tile& tile, uint32_t, Scratch scratch) {
-    const Vec<T> divisors{buffer_.template Get<T>(), tile.lanes};
+    const Vec<T> values{buffer_.template Get<T>(), tile.lanes};
     // Duplicate takes 16 and 32 bits only.
     if constexpr (sizeof(T) == 1) {
-      Fill(As<int16_t>(divisors), static_cast<int16_t>(static_cast<uint8_t>(value_) * 0x0101));
+      Fill(As<int16_t>(values), static_cast<int16_t>(static_cast<uint8_t>(value_) * 0x0101));
     } else if constexpr (sizeof(T) == 8) {
       const Ints low = scratch.Take<int32_t>();
       const Ints high = scratch.Take<int32_t>();
       Fill(low, static_cast<int32_t>(value_));
       Fill(high, static_cast<int32_t>(value_ >> 32));
-      Join(divisors, low, high, scratch.Take<int32_t>());
+      Join(values, low, high, scratch.Take<int32_t>());
     } else {
-      Fill(divisors, value_);
+      Fill(values, value_);
     }
-    return divisors;
+    return values;
   }
 
  private:
@@ -48,11 +48,12 @@ class ScalarDivisor {
   AscendC::TBuf<AscendC::TPosition::VECCALC> buffer_;
 };
 
-// Streams beside the dividend.
+// Streams beside the first operand.
 template <typename T>
-class SameShapeDivisor {
+class SameShapeOperand {
  public:
-  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const ModTiling& tiling) {
+  template <typename Tiling>
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const Tiling& tiling) {
     reader_.Init(address, tiling.tiles.elements, kPadding);
     slots_.Init(pipe, tiling.tiles.tile_elements);
   }
@@ -73,7 +74,6 @@ class SameShapeDivisor {
   Slots<T> slots_;
 };
 
-}  // namespace mod
 }  // namespace ms_cast_v3
 
-#endif  // MS_CAST_V3_MOD_DIVISORS_H
+#endif  // MS_CAST_V3_TILE_OPERANDS_H

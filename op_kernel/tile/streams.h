@@ -4,8 +4,8 @@
 #ifndef MS_CAST_V3_TILE_STREAMS_H
 #define MS_CAST_V3_TILE_STREAMS_H
 
-#include "tile_loop.h"
-#include "vector_ops.h"
+#include "../vector/ops.h"
+#include "loop.h"
 
 namespace ms_cast_v3 {
 
@@ -42,7 +42,7 @@ class TileReader {
     if (from < to) Fill(As<int16_t>(Vec<T>{buffer[from], to - from}), padding_);
   }
 
-#if __CCE_AICORE__ == 220
+#if MS_CAST_V3_HAS_PADDED_COPY
   __aicore__ inline void CopyInRagged(const AscendC::LocalTensor<T>& buffer, const Tile& tile) {
     const uint32_t filled = RoundUp<uint32_t>(tile.count, kBlockBytes / sizeof(T));
     const AscendC::DataCopyExtParams copy(1, tile.count * sizeof(T), 0, 0, 0);
@@ -90,7 +90,7 @@ class TileWriter {
   }
 
  private:
-#if __CCE_AICORE__ == 220
+#if MS_CAST_V3_HAS_PADDED_COPY
   __aicore__ inline void CopyOutRagged(const AscendC::LocalTensor<T>& buffer, const Tile& tile) {
     const AscendC::DataCopyExtParams copy(1, tile.count * sizeof(T), 0, 0, 0);
     AscendC::DataCopyPad(memory_[tile.first], buffer, copy);

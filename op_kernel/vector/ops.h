@@ -6,7 +6,8 @@
 #ifndef MS_CAST_V3_VECTOR_OPS_H
 #define MS_CAST_V3_VECTOR_OPS_H
 
-#include "kernel_operator.h"
+#include "../chip.h"
+#include "../tile/plan.h"
 
 namespace ms_cast_v3 {
 
@@ -16,6 +17,15 @@ struct Vec {
   AscendC::LocalTensor<T> tensor;
   uint32_t lanes;
 };
+
+using Ints = Vec<int32_t>;
+using Floats = Vec<float>;
+
+// `lanes` lanes from lane `first`, which starts a block.
+template <typename T>
+__aicore__ inline Vec<T> Slice(const Vec<T>& v, uint32_t first, uint32_t lanes) {
+  return {v.tensor[first], lanes};
+}
 
 // The same bytes as lanes of another type.
 template <typename U, typename T>
@@ -124,6 +134,16 @@ __aicore__ inline void Extract(const Vec<T>& y, const Vec<T>& x, Scalar<T> mask)
   And(y, y, x);
 }
 
+// y = x & mask, for a mask of one repeat that is read again and again. A call less than Extract.
+__aicore__ inline void AndRepeated(const Ints& y, const Ints& x, const Ints& mask) {
+  constexpr uint8_t kBlocks = kRepeatBytes / kBlockBytes;
+  constexpr uint64_t kWords = kRepeatBytes / sizeof(int16_t);
+  const auto repeats = static_cast<uint8_t>(y.lanes / mask.lanes);  // No tile has 256.
+  AscendC::And(As<int16_t>(y).tensor, As<int16_t>(x).tensor, As<int16_t>(mask).tensor, kWords,
+               repeats, AscendC::BinaryRepeatParams(1, 1, 1, kBlocks, kBlocks, 0));
+  VectorBarrier();
+}
+
 // Copies bits; a floating-point instruction would not keep NaN or infinity.
 template <typename T>
 __aicore__ inline void Move(const Vec<T>& y, const Vec<T>& x) {
@@ -157,6 +177,18 @@ __aicore__ inline Vec<To> CastInPlace(const Vec<From>& x,
   const Vec<To> y = As<To>(x);
   Cast(y, x, mode);
   return y;
+}
+
+// Whether any lane reaches `limit`, which is not zero. The scalar unit waits for the answer.
+__aicore__ inline bool AnyAtLeast(const Floats& x, float limit, const Ints& spare) {
+  AscendC::CompareScalar(As<uint8_t>(spare).tensor, x.tensor, limit, AscendC::CMPMODE::GE, x.lanes);
+  VectorBarrier();
+  Synchronize<AscendC::HardEvent::V_S>();
+  const AscendC::LocalTensor<uint64_t> lane_bits = As<uint64_t>(spare).tensor;
+  bool any = false;
+  for (uint32_t word = 0; word < x.lanes / 64 && !any; ++word) any = lane_bits.GetValue(word) != 0;
+  Synchronize<AscendC::HardEvent::S_V>();
+  return any;
 }
 
 }  // namespace ms_cast_v3

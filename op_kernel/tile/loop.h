@@ -2,13 +2,10 @@
 #ifndef MS_CAST_V3_TILE_LOOP_H
 #define MS_CAST_V3_TILE_LOOP_H
 
-#include "kernel_operator.h"
-#include "tile_plan.h"
+#include "../chip.h"
+#include "plan.h"
 
 namespace ms_cast_v3 {
-
-// Whether DMA can move a length that is not whole blocks (DataCopyPad). The 310P's cannot.
-constexpr bool kHasPaddedCopy = __CCE_AICORE__ == 220;
 
 // Elements [first, first + count) of the flat tensor.
 //

@@ -3,8 +3,8 @@
 #ifndef MS_CAST_V3_VECTOR_SHUFFLE_H
 #define MS_CAST_V3_VECTOR_SHUFFLE_H
 
-#include "tile_plan.h"
-#include "vector_ops.h"
+#include "../tile/plan.h"
+#include "ops.h"
 
 namespace ms_cast_v3 {
 namespace detail {
@@ -120,6 +120,14 @@ __aicore__ inline void JoinAboveZero(const Vec<Whole>& y, const Vec<Part>& high,
   detail::Transpose(spare, high);
   Fill(high, 0);
   detail::InterleaveTransposed(y, high, spare);
+}
+
+// Lane i of y is the lane of `table` that starts at byte offsets[i] + base.
+template <typename T>
+__aicore__ inline void Gather(const Vec<T>& y, const Vec<T>& table, const Ints& offsets,
+                              uint32_t base = 0) {
+  AscendC::Gather(y.tensor, table.tensor, As<uint32_t>(offsets).tensor, base, y.lanes);
+  VectorBarrier();
 }
 
 }  // namespace ms_cast_v3

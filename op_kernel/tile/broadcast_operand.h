@@ -1,27 +1,25 @@
-// A divisor that is broadcast to the dividend's shape, without ever being expanded in memory.
+// An operand that is broadcast to the first operand's shape, without ever being expanded in memory.
 //
-// The divisors of a tile lie in at most two contiguous runs (see BroadcastLayout). DMA stages
+// A tile's values lie in at most two contiguous runs (see BroadcastLayout). DMA stages
 // those, the vector unit works out each lane's place among them, and Gather deals them out.
-#ifndef MS_CAST_V3_MOD_BROADCAST_DIVISOR_H
-#define MS_CAST_V3_MOD_BROADCAST_DIVISOR_H
+#ifndef MS_CAST_V3_TILE_BROADCAST_OPERAND_H
+#define MS_CAST_V3_TILE_BROADCAST_OPERAND_H
 
-#include "../tile_streams.h"
-#include "../vector_shuffle.h"
-#include "instructions.h"
-#include "plan.h"
+#include "../vector/shuffle.h"
+#include "operand_plan.h"
 #include "slots.h"
+#include "streams.h"
 
 namespace ms_cast_v3 {
-namespace mod {
 
-// Elements [first, first + count) of the divisor, and where in the staging buffer they begin.
+// Elements [first, first + count) of the operand, and where in the staging buffer they begin.
 struct Run {
   uint64_t first;
   uint32_t count;
   uint32_t place;
 };
 
-// What a tile needs of the divisor. Its elements before `cut` take theirs from runs[0], and the
+// What a tile needs of the operand. Its elements before `cut` take theirs from runs[0], and the
 // others, which lie in the next slab, from runs[1].
 struct Footprint {
   uint32_t phase;  // How far into a row the tile starts.
@@ -33,17 +31,18 @@ struct Footprint {
 
 // T is an integer of the element's width.
 template <typename T>
-class BroadcastDivisor {
+class BroadcastOperand {
  public:
-  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const ModTiling& tiling) {
+  template <typename Tiling>
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const Tiling& tiling) {
     layout_ = &tiling.broadcast;
     tile_elements_ = tiling.tiles.tile_elements;
     row_elements_ = 1;
-    divisors_per_row_ = 1;
+    values_per_row_ = 1;
     for (uint32_t axis = layout_->row_axis + 1; axis < layout_->rank; ++axis) {
       row_elements_ *= static_cast<uint32_t>(layout_->shape[axis]);
       if (layout_->strides[axis] != 0) {
-        divisors_per_row_ *= static_cast<uint32_t>(layout_->shape[axis]);
+        values_per_row_ *= static_cast<uint32_t>(layout_->shape[axis]);
       }
     }
     memory_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), layout_->elements);
@@ -55,7 +54,7 @@ class BroadcastDivisor {
       pipe.InitBuffer(widened_, layout_->staging_elements * sizeof(half) + layout_->table_slack);
     }
     NumberLanes();
-    if (IsResident()) StageWholeDivisor();
+    if (IsResident()) StageWholeOperand();
   }
 
   __aicore__ inline void CopyIn(const Tile& tile, uint32_t slot) {
@@ -73,9 +72,9 @@ class BroadcastDivisor {
     const Footprint footprint = FootprintOf(tile);
     const Ints offsets = scratch.Take<int32_t>();
     ComputeOffsets(offsets, tile, footprint, scratch);
-    const Vec<T> divisors{dealt_.template Get<T>(), tile.lanes};
-    Deal(divisors, Vec<T>{staging_[IsResident() ? 0 : slot], footprint.staged}, offsets, scratch);
-    return divisors;
+    const Vec<T> values{dealt_.template Get<T>(), tile.lanes};
+    Deal(values, Vec<T>{staging_[IsResident() ? 0 : slot], footprint.staged}, offsets, scratch);
+    return values;
   }
 
  private:
@@ -83,13 +82,13 @@ class BroadcastDivisor {
   // Gather moves no single bytes, so those pass through half.
   static constexpr int32_t kGatheredBytes = sizeof(T) == 1 ? sizeof(half) : sizeof(T);
 
-  // Whether the whole divisor is staged once, instead of run by run.
+  // Whether the whole operand is staged once, instead of run by run.
   __aicore__ inline bool IsResident() const {
     return layout_->elements <= layout_->staging_elements;
   }
 
   // DMA moves whole blocks, so a run is copied with some of its neighbours: those after it, or at
-  // the divisor's end those before. There are enough, or the divisor would be resident.
+  // the operand's end those before. There are enough, or the operand would be resident.
   __aicore__ inline uint32_t CopyLength(const Run& run) const {
     return RoundUp(run.count, kBlockElements);
   }
@@ -99,7 +98,7 @@ class BroadcastDivisor {
     return run.first < latest ? run.first : latest;
   }
 
-  __aicore__ inline void StageWholeDivisor() {
+  __aicore__ inline void StageWholeOperand() {
     const auto count = static_cast<uint32_t>(layout_->elements);
     const uint32_t whole = count - count % kBlockElements;
     AscendC::LocalTensor<T> buffer = staging_[0];
@@ -146,7 +145,7 @@ class BroadcastDivisor {
                                 uint32_t elements) const {
     Run& run = footprint.runs[footprint.run_count++];
     run.first = SlabStart(slab) + row * RowStride();
-    run.count = (elements - 1) / row_elements_ * RowStride() + divisors_per_row_;
+    run.count = (elements - 1) / row_elements_ * RowStride() + values_per_row_;
     if (IsResident()) {
       run.place = static_cast<uint32_t>(run.first);
       footprint.staged = layout_->staging_elements;
@@ -220,22 +219,22 @@ class BroadcastDivisor {
     Add(offsets, offsets, steps);
   }
 
-  __aicore__ inline void Deal(const Vec<T>& divisors, const Vec<T>& staged, const Ints& offsets,
+  __aicore__ inline void Deal(const Vec<T>& values, const Vec<T>& staged, const Ints& offsets,
                               Scratch scratch) {
     if constexpr (sizeof(T) == 1) {
       const Vec<half> widened{widened_.template Get<half>(), staged.lanes};
       const Vec<half> gathered = scratch.Take<half>();
       Cast(widened, As<int8_t>(staged));
       Gather(gathered, widened, offsets);
-      Cast(As<int8_t>(divisors), gathered);
+      Cast(As<int8_t>(values), gathered);
     } else if constexpr (sizeof(T) == 8) {
       const Ints low = scratch.Take<int32_t>();
       const Ints high = scratch.Take<int32_t>();
       Gather(low, As<int32_t>(staged), offsets);
       Gather(high, As<int32_t>(staged), offsets, sizeof(int32_t));
-      Join(divisors, low, high, offsets);
+      Join(values, low, high, offsets);
     } else {
-      Gather(divisors, staged, offsets);
+      Gather(values, staged, offsets);
     }
   }
 
@@ -247,7 +246,7 @@ class BroadcastDivisor {
   const BroadcastLayout* layout_;
   uint32_t tile_elements_;
   uint32_t row_elements_;
-  uint32_t divisors_per_row_;
+  uint32_t values_per_row_;
   AscendC::GlobalTensor<T> memory_;
   Slots<T> staging_;
   AscendC::TBuf<AscendC::TPosition::VECCALC> dealt_;
@@ -255,7 +254,6 @@ class BroadcastDivisor {
   AscendC::TBuf<AscendC::TPosition::VECCALC> widened_;
 };
 
-}  // namespace mod
 }  // namespace ms_cast_v3
 
-#endif  // MS_CAST_V3_MOD_BROADCAST_DIVISOR_H
+#endif  // MS_CAST_V3_TILE_BROADCAST_OPERAND_H
