@@ -161,16 +161,12 @@ output_index = _tensor_field("_output_index", "to tell one operator's results ap
 is_leaf = _tensor_field("_is_leaf", "to tell weights and inputs from activations")
 version = _tensor_field("_version", "to notice a change made in place")
 _NODE = "mindspore._c_expression:BackwardNodePy"
-node_id = _name(f"{_NODE}._unique_id", "to recognise an activation, whose Python object changes")
-node_name = _name(f"{_NODE}.name", "to tell which operator made an activation")
-node_is_leaf = _name(f"{_NODE}.is_leaf", "to tell weights and inputs from activations")
-_node_sources = _name(f"{_NODE}.next_functions", "to find the inputs of an activation's operator")
+_node_id = _name(f"{_NODE}._unique_id", "to recognise an activation, whose Python object changes")
 
 
-def node_sources(node: Any) -> list[Any]:
-    """The nodes of an operator's inputs, with None for one that needs no gradient."""
-    edges = node.next_functions if present(_node_sources) else _node_sources()
-    return [source for source, _ in edges]
+def node_id(node: Any) -> int:
+    """A number that no other living node has. A `Function`'s node is of a class of its own."""
+    return int(node._unique_id() if present(_node_id) else _node_id())
 
 
 # Cells.

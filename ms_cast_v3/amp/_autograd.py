@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from .._mindspore import internals
 from ._blocking import block_until_backward_ends
 from ._classes import Internal
 from ._product import Product
@@ -38,7 +39,7 @@ class _GraphGradients(nn.Cell):
         super().__init__()
         self.product = copy(product)  # MindSpore cannot share a branch with the forward graph.
         # Recomputation knows the backward pass by this prefix, which a Cell's `bprop` is not given.
-        self._set_scope("Gradients/ms_cast_v3")
+        internals.set_scope(self, "Gradients/ms_cast_v3")
 
     def construct(
         self, x: Tensor, weight: Tensor, bias: Tensor | None, dout: Tensor, in_range: Tensor
@@ -57,7 +58,7 @@ class _GraphGradients(nn.Cell):
         return self.product.input_gradient(dy, weight, x.shape, x.dtype, in_range), dweight, dbias
 
 
-class _EagerProduct(ms._Function):
+class _EagerProduct(internals.Function):
     @staticmethod
     def forward(
         ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, narrow_x: Tensor, product: Product

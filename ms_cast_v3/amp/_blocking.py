@@ -9,24 +9,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mindspore._c_expression import MSContext, ms_ctx_param
-from mindspore.nn.cell import _pynative_executor
-
-from .._mindspore.operator import device_target
+from .._mindspore import internals
 
 
 def _block() -> bool:
     """False if there was nothing to change. Unlike `launch_blocking`, this can be undone."""
-    context = MSContext.get_instance()
-    if device_target() != "CPU" or context.get_param(ms_ctx_param.pynative_synchronize):
+    if internals.device_target() != "CPU" or internals.launches_block():
         return False
-    _pynative_executor.sync()
-    context.set_param(ms_ctx_param.pynative_synchronize, True)
+    internals.synchronize()
+    internals.set_launches_block(True)
     return True
 
 
 def _unblock() -> None:
-    MSContext.get_instance().set_param(ms_ctx_param.pynative_synchronize, False)
+    internals.set_launches_block(False)
 
 
 @contextmanager
@@ -42,4 +38,4 @@ def blocking() -> Iterator[None]:
 def block_until_backward_ends() -> None:
     """To be called from within a backward pass."""
     if _block():
-        _pynative_executor.queue_backward_final_callback(_unblock)
+        internals.after_backward(_unblock)

@@ -6,6 +6,7 @@ from typing import Any
 
 from mindspore import Tensor, mint, nn, ops
 
+from .._mindspore import internals
 from ._classes import Internal, change_class, combine
 from ._storage import RoundResult, recompute_in_graphs
 
@@ -39,7 +40,7 @@ def cell_paths(network: nn.Cell) -> list[tuple[str, nn.Cell]]:
     if not isinstance(network, nn.Cell):
         raise TypeError(f"network must be a mindspore.nn.Cell, got {type(network).__name__}")
     paths = [("", network)]
-    for name, child in network._cells.items():  # `Cell.cells` would list a shared one only once.
+    for name, child in internals.cell_children(network).items():
         if child is not None and not isinstance(child, Internal):
             paths += [
                 (f"{name}.{path}" if path else name, cell) for path, cell in cell_paths(child)
@@ -59,7 +60,7 @@ def prepare_between_layers(cell: nn.Cell) -> None:
         cell.round_input, cell.relu = RoundResult(), ops.ReLU()
     elif cls in _REPEATABLE_CLASSES:
         recompute_in_graphs(cell)
-    for primitive in cell._primitives.values():
+    for primitive in internals.cell_primitives(cell).values():
         if type(primitive) in _REPEATABLE_CLASSES:
             primitive.recompute()
 

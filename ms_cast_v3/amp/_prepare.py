@@ -8,10 +8,9 @@ from typing import TypeVar, Union
 
 import mindspore as ms
 from mindspore import mint, nn
-from mindspore._c_expression import MSContext
 
 from .._core.options import resolve_dtype
-from .._mindspore.operator import device_target
+from .._mindspore import internals
 from .._mindspore.tensors import MS_TYPES, TYPE_NAMES
 from . import _layers, _storage
 from ._cells import cell_paths, prepare_between_layers
@@ -96,9 +95,9 @@ def _prepare_cell(cell: nn.Cell, dtype: str) -> None:
 def _resolve_compute_dtype(compute_dtype: object) -> str:
     if compute_dtype is not None:
         return resolve_dtype(compute_dtype, _COMPUTE_TYPES, "compute_dtype")
-    if device_target() != "Ascend":
+    if internals.device_target() != "Ascend":
         return "float32"
-    chip = MSContext.get_instance().get_ascend_soc_version()
+    chip = internals.ascend_soc()
     return "float16" if chip == "ascend310p" else "float32"
 
 
@@ -149,7 +148,7 @@ def refuse_compiled(path: str, cell: nn.Cell) -> None:
 
 def _check_convertible(path: str, cell: nn.Cell) -> None:
     flags = cell.get_flags()
-    if flags.get("fp16") or flags.get("bf16") or cell._amp_level not in ("", "O0"):
+    if flags.get("fp16") or flags.get("bf16") or internals.cell_amp_level(cell) not in ("", "O0"):
         raise ValueError(
             f"{_describe(path)} already uses to_float or mindspore.amp, whose casts would replace "
             "these; remove that call, or exclude the cell"
@@ -158,7 +157,7 @@ def _check_convertible(path: str, cell: nn.Cell) -> None:
     weight = _layers.covered_weight(cell)
     if weight is None:
         return
-    if cell._recompute_cell is not None:
+    if internals.cell_recomputer(cell) is not None:
         raise ValueError(f"{_describe(path)}: call recompute() after auto_mixed_precision")
     frozen = weight.dtype == ms.bfloat16 and not weight.requires_grad
     if weight.dtype != ms.float32 and not frozen:

@@ -10,8 +10,8 @@ from __future__ import annotations
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, mint, nn, ops
-from mindspore.ops.operations._grad_ops import BiasAddGrad, Conv2DBackpropFilter
 
+from .._mindspore.internals import BiasAddGrad, Conv2DBackpropFilter
 from .._mindspore.operator import Shape
 from .._ops.cast import cast_v3, in_type
 

@@ -17,8 +17,8 @@ from weakref import WeakValueDictionary
 
 import mindspore as ms
 from mindspore import Tensor, nn, ops
-from mindspore.nn.cell import _pynative_executor
 
+from .._mindspore import internals
 from .._ops.cast import cast_v3, in_type
 from ._blocking import blocking
 from ._classes import Internal, RefusesToFloat, change_class, combine
@@ -31,7 +31,8 @@ _copies: WeakValueDictionary[tuple[int, int, int], Tensor] = WeakValueDictionary
 
 def _identity(activation: Tensor) -> tuple[int, int, int]:
     """Hooks are handed a new Python object each time, so go by what produced the tensor."""
-    return activation._grad_node._unique_id(), activation._output_index, activation._version
+    node = internals.node_id(internals.grad_node(activation))
+    return node, internals.output_index(activation), internals.version(activation)
 
 
 def narrow_copy(x: Tensor) -> Tensor:
@@ -52,11 +53,12 @@ class _Saved(NamedTuple):
 
 def _is_activation(x: Tensor) -> bool:
     """Weights, inputs and constants are not: their owners keep them, so a copy would only add."""
-    node = x._grad_node
-    if x.dtype != ms.float32 or node is None or x._is_leaf:
+    node = internals.grad_node(x)
+    if x.dtype != ms.float32 or node is None or internals.is_leaf(x):
         return False
     if _SELECTS_AN_INPUT.search(node.name()):  # It is rounded only if its inputs are.
-        return any(source is not None and not source.is_leaf() for source, _ in node.next_functions)
+        sources = (source for source, _ in node.next_functions)
+        return any(each is not None and not each.is_leaf() for each in sources)
     return True
 
 
@@ -83,7 +85,7 @@ class SavesAsIs(nn.Cell):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         with blocking():
-            if not _pynative_executor.requires_grad():
+            if not internals.records_gradients():
                 return super().__call__(*args, **kwargs)
             with ms.saved_tensors_hooks(self._pack_saved_tensor, _unpack):
                 return super().__call__(*args, **kwargs)
@@ -106,7 +108,7 @@ def recompute_in_graphs(cell: nn.Cell) -> None:
 
     `Cell.recompute` would keep the cell's output, take in its children, and act in PyNative too.
     """
-    cell._set_recompute_scope()
+    internals.set_recompute_scope(cell)
 
 
 class _Widen(nn.Cell):
@@ -139,7 +141,7 @@ class RoundResult(Internal):
         return rounded
 
 
-class _EagerRound(ms._Function):
+class _EagerRound(internals.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, narrow: Tensor) -> Tensor:
         return cast_v3(narrow, x.dtype)

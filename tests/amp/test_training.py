@@ -4,9 +4,9 @@ import mindspore as ms
 import numpy as np
 import pytest
 from mindspore import nn
-from mindspore._c_expression import MSContext, ms_ctx_param
 
 from ms_cast_v3 import amp
+from ms_cast_v3._mindspore import internals
 from tests.amp.networks import MODES, in_mode, normal, perceptron, relative_error
 
 X, TARGET = normal(16, 8), normal(16, 4, seed=1)
@@ -77,7 +77,7 @@ def test_an_overflow_skips_the_step_and_lowers_the_scale(mode):
 
 def test_operators_block_only_inside_a_prepared_network():
     def blocks():
-        return MSContext.get_instance().get_param(ms_ctx_param.pynative_synchronize)
+        return internals.launches_block()
 
     seen = {}
 
