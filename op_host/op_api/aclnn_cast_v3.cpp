@@ -33,8 +33,7 @@ aclnnStatus aclnnCastV3WithOptionsGetWorkspaceSize(const aclTensor* x, int64_t d
                                                    int64_t roundMode, bool saturate,
                                                    const aclTensor* y, uint64_t* workspaceSize,
                                                    aclOpExecutor** executor) {
-  // CANN keys its cache of executors on this list, so it must name every argument.
-  L2_DFX_PHASE_1(aclnnCastV3WithOptions, DFX_IN(x, dstType, roundMode, saturate), DFX_OUT(y));
+  MS_CAST_V3_FIRST_PHASE(aclnnCastV3WithOptions, y, x, dstType, roundMode, saturate);
   return FirstPhase("CastV3", workspaceSize, executor, [&](Plan& plan) {
     CheckCast(x, dstType, roundMode, y);
     if (x->IsEmpty()) return;

@@ -91,28 +91,28 @@ using namespace ms_cast_v3;
 aclnnStatus aclnnModV3TensorGetWorkspaceSize(const aclTensor* self, const aclTensor* other,
                                              aclTensor* out, uint64_t* workspaceSize,
                                              aclOpExecutor** executor) {
-  L2_DFX_PHASE_1(aclnnModV3Tensor, DFX_IN(self, other), DFX_OUT(out));
+  MS_CAST_V3_FIRST_PHASE(aclnnModV3Tensor, out, self, other);
   return ModByTensor(self, other, out, Output::kSeparate, workspaceSize, executor);
 }
 
 aclnnStatus aclnnModV3ScalarGetWorkspaceSize(const aclTensor* self, const aclScalar* other,
                                              aclTensor* out, uint64_t* workspaceSize,
                                              aclOpExecutor** executor) {
-  L2_DFX_PHASE_1(aclnnModV3Scalar, DFX_IN(self, other), DFX_OUT(out));
+  MS_CAST_V3_FIRST_PHASE(aclnnModV3Scalar, out, self, other);
   return ModByScalar(self, other, out, Output::kSeparate, workspaceSize, executor);
 }
 
 aclnnStatus aclnnInplaceModV3TensorGetWorkspaceSize(aclTensor* selfRef, const aclTensor* other,
                                                     uint64_t* workspaceSize,
                                                     aclOpExecutor** executor) {
-  L2_DFX_PHASE_1(aclnnInplaceModV3Tensor, DFX_IN(selfRef, other), DFX_OUT(selfRef));
+  MS_CAST_V3_FIRST_PHASE(aclnnInplaceModV3Tensor, selfRef, selfRef, other);
   return ModByTensor(selfRef, other, selfRef, Output::kInPlace, workspaceSize, executor);
 }
 
 aclnnStatus aclnnInplaceModV3ScalarGetWorkspaceSize(aclTensor* selfRef, const aclScalar* other,
                                                     uint64_t* workspaceSize,
                                                     aclOpExecutor** executor) {
-  L2_DFX_PHASE_1(aclnnInplaceModV3Scalar, DFX_IN(selfRef, other), DFX_OUT(selfRef));
+  MS_CAST_V3_FIRST_PHASE(aclnnInplaceModV3Scalar, selfRef, selfRef, other);
   return ModByScalar(selfRef, other, selfRef, Output::kInPlace, workspaceSize, executor);
 }
 

@@ -31,18 +31,25 @@ void RequireValidShape(const op::Shape& shape, const std::string& name) {
   if (!valid) Refuse(name + " has the impossible shape " + Describe(shape));
 }
 
-bool StaysInsideStorage(const aclTensor* tensor) {
+// CANN's AsStrided, which would read the view, forbids negative strides.
+void RequireValidStrides(const aclTensor* tensor, const std::string& name) {
   const op::Shape& shape = tensor->GetViewShape();
-  const op::Strides& strides = tensor->GetViewStrides();
-  int64_t first = tensor->GetViewOffset();
-  int64_t last = first;
+  int64_t last = tensor->GetViewOffset();
+  bool outside = last < 0;
   for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) {
+    const int64_t stride = tensor->GetViewStrides()[axis];
     int64_t reach = 0;
-    if (__builtin_mul_overflow(strides[axis], shape.GetDim(axis) - 1, &reach)) return false;
-    int64_t& end = reach < 0 ? first : last;
-    if (__builtin_add_overflow(end, reach, &end)) return false;
+    outside |= __builtin_mul_overflow(stride, shape.GetDim(axis) - 1, &reach);
+    outside |= __builtin_add_overflow(last, reach, &last);
+    if (stride < 0 && shape.GetDim(axis) > 1) {
+      Refuse(name + " has the negative stride " + std::to_string(stride) +
+             ", which CANN's copies do not take; flip the tensor instead");
+    }
   }
-  return first >= 0 && last < tensor->GetStorageShape().GetShapeSize();
+  if (outside || last >= tensor->GetStorageShape().GetShapeSize()) {
+    Refuse(name + "'s strides and offset reach outside its storage " +
+           Describe(tensor->GetStorageShape()));
+  }
 }
 
 // True when each stride steps over everything that the smaller strides reach.
@@ -76,10 +83,7 @@ void RequireReadable(const aclTensor* tensor, const char* name) {
   }
   RequirePlainLayout(tensor, name);
   RequireValidShape(tensor->GetViewShape(), name);
-  if (!op::IsContiguous(tensor) && !StaysInsideStorage(tensor)) {
-    Refuse(std::string(name) + "'s strides and offset reach outside its storage " +
-           Describe(tensor->GetStorageShape()));
-  }
+  if (!op::IsContiguous(tensor)) RequireValidStrides(tensor, name);
 }
 
 void RequireWritable(const aclTensor* tensor, const char* name, const aclTensor* like,

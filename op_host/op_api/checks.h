@@ -16,7 +16,7 @@ namespace ms_cast_v3 {
 void RequireNotNull(const void* argument, const char* name);
 
 // The type must be in the table, the layout plain, the rank within kMaxRank, and a strided view
-// must stay inside its storage.
+// must run forwards and stay inside its storage.
 void RequireReadable(const aclTensor* tensor, const char* name);
 
 // As RequireReadable; also the shape must be `like`'s, and no two elements may share an address.

@@ -3,7 +3,15 @@
 #include "opdev/op_log.h"
 #include "plan.h"
 
+// libnnopbase.so exports it for frameworks, and no header declares it. A release without it has no
+// way to take a caller's key either.
+extern "C" __attribute__((weak, visibility("default"))) void UnInitPTACacheThreadLocal();
+
 namespace ms_cast_v3 {
+
+void IgnoreCallersCacheKey() {
+  if (UnInitPTACacheThreadLocal != nullptr) UnInitPTACacheThreadLocal();
+}
 
 aclnnStatus FirstPhase(const char* op_type, uint64_t* workspace_size, aclOpExecutor** executor,
                        const std::function<void(Plan&)>& describe) {

@@ -55,7 +55,7 @@ MS_CAST_V3_SHAPE_HOOK(aclnnCastV3_float64)
 // For fmod's promotion: any type to float64, or float64 to any float.
 aclnnStatus aclnnCastV3_float64GetWorkspaceSize(const aclTensor* x, aclTensor* y,
                                                 uint64_t* workspaceSize, aclOpExecutor** executor) {
-  L2_DFX_PHASE_1(aclnnCastV3_float64, DFX_IN(x), DFX_OUT(y));
+  MS_CAST_V3_FIRST_PHASE(aclnnCastV3_float64, y, x);
   return FirstPhase("CastV3", workspaceSize, executor, [&](Plan& plan) {
     RequireNotNull(x, "x");
     RequireNotNull(y, "y");

@@ -50,6 +50,15 @@ DType Carrier(DType type) {
   Refuse(std::string("no integer is as wide as ") + InfoOf(type).name);
 }
 
+// An axis of length 1 may have any stride, but CANN would take 0 for a broadcast, and forbids less.
+op::Strides PlainStrides(const aclTensor* tensor) {
+  op::Strides strides = tensor->GetViewStrides();
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    if (tensor->GetViewShape().GetDim(axis) == 1 && strides[axis] < 1) strides[axis] = 1;
+  }
+  return strides;
+}
+
 }  // namespace
 
 const aclTensor* Plan::Read(const aclTensor* tensor) {
@@ -118,7 +127,7 @@ const aclTensor* Plan::View(const aclTensor* tensor, DType type) {
   view->SetOriginalFormat(op::Format::FORMAT_ND);
   view->SetStorageFormat(op::Format::FORMAT_ND);
   if (!op::IsContiguous(tensor)) {
-    view->SetViewStrides(tensor->GetViewStrides());
+    view->SetViewStrides(PlainStrides(tensor));
     view->SetOriginalShape(tensor->GetOriginalShape());
     view->SetStorageShape(tensor->GetStorageShape());
   }

@@ -36,10 +36,7 @@ _OTHER_LIBRARIES = (
     *("acl_op_compiler", "acl_tdt_channel", "ascend_hal", "ascend_ml", "c_sec", "ge_runner"),
     *("graph", "hccl", "msprofiler", "platform", "runtime"),
 )
-_UNLISTED_SYMBOLS = (
-    *("HcclSetConfig", "aclnnInit", "aclnnFinalize"),
-    *("InitHugeMemThreadLocal", "ReleaseHugeMem", "UnInitHugeMemThreadLocal"),
-)
+_UNLISTED_SYMBOLS = ("HcclSetConfig", "aclnnInit", "aclnnFinalize")
 _CANN_SYMBOL = re.compile(r"(acl|hal|rt)[A-Za-z]|_Z[A-Z]+2ge")
 
 

@@ -4,8 +4,10 @@
 #include <cstring>
 #include <deque>
 #include <mutex>
+#include <utility>
 
-#include "opdev/op_dfx.h"
+#include "cache.h"
+#include "opdev/op_log.h"
 #include "simulator/cann/runtime/device.h"
 #include "simulator/cann/runtime/elements.h"
 #include "simulator/chip/violation.h"
@@ -17,6 +19,7 @@ using Owner = aclStorage::Owner;
 namespace {
 
 constexpr uint64_t kWorkspaceAlignment = 512;
+constexpr uint64_t kWorkspaceSlack = 32;
 constexpr size_t kRememberedExecutors = 4096;
 
 // Keeps the emptied executor a while, so that a second use is seen and not a use of its successor.
@@ -37,7 +40,6 @@ aclnnStatus Violate(const std::string& message) {
 
 void CheckBounds(const aclTensor* tensor) {
   const aclStorage& storage = *tensor->storage;
-  if (storage.destroyed) throw Violation("a tensor was destroyed before its executor ran");
   if (tensor->IsEmpty()) return;
   int64_t first = tensor->GetViewOffset();
   int64_t last = first;
@@ -54,15 +56,7 @@ void CheckBounds(const aclTensor* tensor) {
 }
 
 aclnnStatus Run(char* workspace, uint64_t workspace_size, const aclOpExecutor& executor) {
-  if (workspace_size > 0 && workspace == nullptr) {
-    OP_LOGE(ACLNN_ERR_PARAM_NULLPTR, "workspace is null.");
-    return ACLNN_ERR_PARAM_NULLPTR;
-  }
-  if (workspace_size < executor.workspace_bytes) {
-    OP_LOGE(ACLNN_ERR_PARAM_INVALID, "workspace has %lu bytes, but the executor needs %lu.",
-            workspace_size, executor.workspace_bytes);
-    return ACLNN_ERR_PARAM_INVALID;
-  }
+  if (workspace_size < executor.workspace_bytes) return Violate("the workspace is too small");
   if (executor.workspace_bytes > 0 && !IsDeviceMemory(workspace, executor.workspace_bytes)) {
     return Violate("the workspace is not in device memory");
   }
@@ -82,24 +76,59 @@ aclnnStatus Run(char* workspace, uint64_t workspace_size, const aclOpExecutor& e
   return ACLNN_SUCCESS;
 }
 
-}  // namespace
-
-std::vector<const aclStorage*>& op::internal::Declared() {
-  thread_local std::vector<const aclStorage*> declared;
-  return declared;
+aclnnStatus RunPlanned(char* workspace, uint64_t workspace_size, const aclOpExecutor& executor) {
+  for (const aclOpExecutor::Step& step : executor.steps) {
+    for (const aclTensor* tensor : step.tensors) {
+      if (!tensor->storage->destroyed) continue;
+      return Violate(step.name + ": a tensor was destroyed before its executor ran");
+    }
+  }
+  return Run(workspace, workspace_size, executor);
 }
 
+// A replay needs no aclTensor, and does not notice when one is given another address.
+aclnnStatus RunReplay(char* workspace, uint64_t workspace_size, const aclOpExecutor& replay) {
+  const std::lock_guard<std::mutex> guard(replay.cache_entry->lock);
+  const aclOpExecutor& recorded = *replay.cache_entry->recorded;
+  std::vector<void*> addresses = replay.addresses;
+  if (addresses.size() < recorded.arguments.size()) return Violate("a replay lacks an address");
+  const auto exchange = [&](size_t i) { std::swap(recorded.arguments[i]->address, addresses[i]); };
+  for (size_t i = recorded.arguments.size(); i-- > 0;) exchange(i);
+  const aclnnStatus status = Run(workspace, workspace_size, recorded);
+  for (size_t i = 0; i < recorded.arguments.size(); ++i) exchange(i);
+  return status;
+}
+
+void Record(aclOpExecutor& executor) {
+  const auto entry = std::move(executor.cache_entry);
+  if (entry == nullptr) return;
+  const std::lock_guard<std::mutex> guard(entry->lock);
+  entry->recorded = std::make_unique<aclOpExecutor>(std::move(executor));
+}
+
+}  // namespace
+
 UniqueExecutor::UniqueExecutor(const char*) : executor_(new aclOpExecutor) {
-  executor_->declared.swap(op::internal::Declared());
+  Introduce(*executor_);
 }
 
 UniqueExecutor::~UniqueExecutor() = default;
 
+void UniqueExecutor::ReleaseTo(aclOpExecutor** executor) {
+  AddToCache(*executor_);
+  *executor = executor_.release();
+}
+
+// The slack makes even a kernel that wants no workspace ask for some.
+uint64_t aclOpExecutor::Reserve(uint64_t bytes) {
+  const uint64_t units = (bytes + kWorkspaceSlack + kWorkspaceAlignment - 1) / kWorkspaceAlignment;
+  return std::exchange(workspace_bytes, workspace_bytes + units * kWorkspaceAlignment);
+}
+
 aclTensor* aclOpExecutor::AllocTensor(const op::Shape& shape, op::DataType type) {
   const size_t bytes = shape.GetShapeSize() * SizeOf(type);
   const auto storage = std::make_shared<aclStorage>(aclStorage{Owner::kWorkspace, nullptr, bytes});
-  workspace_offsets.emplace_back(storage, workspace_bytes);
-  workspace_bytes += (bytes + kWorkspaceAlignment - 1) / kWorkspaceAlignment * kWorkspaceAlignment;
+  workspace_offsets.emplace_back(storage, Reserve(bytes));
   return &tensors.emplace_back(storage, shape, type);
 }
 
@@ -129,7 +158,14 @@ aclnnStatus CommonOpExecutorRun(void* workspace, uint64_t workspace_size, aclOpE
     return ACLNN_ERR_PARAM_NULLPTR;
   }
   if (executor->mode == Mode::kReleased) return Violate("an executor ran after its release");
-  const aclnnStatus status = Run(static_cast<char*>(workspace), workspace_size, *executor);
+  if (workspace_size > 0 && workspace == nullptr) {
+    OP_LOGE(ACLNN_ERR_PARAM_NULLPTR, "workspace is null.");
+    Release(executor);  // even a repeatable one
+    return ACLNN_ERR_PARAM_NULLPTR;
+  }
+  const auto run = executor->mode == Mode::kReplay ? RunReplay : RunPlanned;
+  const aclnnStatus status = run(static_cast<char*>(workspace), workspace_size, *executor);
+  if (executor->mode == Mode::kSingleUse && status == ACLNN_SUCCESS) Record(*executor);
   if (executor->mode != Mode::kRepeatable) Release(executor);
   return status;
 }
@@ -137,12 +173,13 @@ aclnnStatus CommonOpExecutorRun(void* workspace, uint64_t workspace_size, aclOpE
 aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) {
   if (executor == nullptr) return ACLNN_ERR_INNER_NULLPTR;
   if (executor->mode == Mode::kReleased) return Violate("a released executor was made repeatable");
-  if (executor->mode == Mode::kNeverRepeatable) return ACLNN_ERR_INNER;
-  const auto& declared = executor->declared;
+  if (executor->mode == Mode::kNeverRepeatable || executor->mode == Mode::kReplay ||
+      executor->pooled) {
+    return ACLNN_ERR_INNER;
+  }
   for (const aclOpExecutor::Step& step : executor->steps) {
     for (const aclTensor* tensor : step.tensors) {
-      if (tensor->storage->owner == Owner::kCaller &&
-          std::count(declared.begin(), declared.end(), tensor->storage.get()) == 0) {
+      if (tensor->storage->owner == Owner::kCaller && !IsLatestArgument(tensor->storage.get())) {
         return ACLNN_ERR_INNER;
       }
     }

@@ -1,6 +1,7 @@
 // Stand-in for the tensors, scalars and lists of libnnopbase.so.
 #include <algorithm>
 
+#include "opdev/format_utils.h"
 #include "opdev/op_errno.h"
 #include "opdev/tensor_view_utils.h"
 #include "simulator/cann/runtime/elements.h"
@@ -11,7 +12,7 @@ namespace {
 
 op::Shape ShapeOf(const int64_t* dims, uint64_t rank) {
   op::Shape shape;
-  for (uint64_t axis = 0; dims != nullptr && axis < rank; ++axis) shape.AppendDim(dims[axis]);
+  for (uint64_t axis = 0; axis < rank; ++axis) shape.AppendDim(dims[axis]);
   return shape;
 }
 
@@ -41,6 +42,7 @@ void* aclTensor::GetData() const {
 }
 
 bool op::IsContiguous(const aclTensor* tensor) {
+  if (IsPrivateFormat(tensor->GetStorageFormat())) return true;
   const Shape& shape = tensor->GetViewShape();
   int64_t dense_stride = 1;
   for (size_t axis = shape.GetDimNum(); axis-- > 0 && !tensor->IsEmpty();) {
@@ -53,9 +55,13 @@ bool op::IsContiguous(const aclTensor* tensor) {
 aclTensor* aclCreateTensor(const int64_t* view_dims, uint64_t view_rank, aclDataType type,
                            const int64_t* strides, int64_t offset, aclFormat format,
                            const int64_t* storage_dims, uint64_t storage_rank, void* data) {
+  if ((view_dims == nullptr && view_rank > 0) || (storage_dims == nullptr && storage_rank > 0)) {
+    return nullptr;
+  }
   const op::Shape view = ShapeOf(view_dims, view_rank);
-  const op::Shape stored = storage_rank == 0 ? view : ShapeOf(storage_dims, storage_rank);
-  const size_t bytes = stored.GetShapeSize() * aclDataTypeSize(type);
+  const op::Shape stored = ShapeOf(storage_dims, storage_rank);
+  // Dense calls work without a storage shape, since nothing then looks at it.
+  const size_t bytes = (storage_rank == 0 ? view : stored).GetShapeSize() * aclDataTypeSize(type);
   auto* tensor = new aclTensor(
       std::make_shared<aclStorage>(aclStorage{aclStorage::Owner::kCaller, data, bytes}), view,
       static_cast<op::DataType>(type));

@@ -126,7 +126,7 @@ void AddLaunch(aclOpExecutor* executor, const std::string& op_type,
   CheckInference(found.definition, call());
   const Tiling tiling =
       Tile(PlatformOf(ThisChip().soc), found.definition.AICore().GetTiling(), call());
-  executor->workspace_bytes += (tiling.workspace_bytes + 511) / 512 * 512;
+  executor->Reserve(tiling.workspace_bytes);
   std::vector<const aclTensor*> tensors = inputs;
   tensors.insert(tensors.end(), outputs.begin(), outputs.end());
   static std::atomic<uint64_t> seed;

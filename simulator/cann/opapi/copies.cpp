@@ -71,13 +71,72 @@ Work Concatenate(const Tensors& parts, int64_t axis, const aclTensor* out) {
           }};
 }
 
+// The cache keeps such work after the caller has destroyed its tensors.
+Work ConvertCopies(const aclTensor* from, const aclTensor* to) {
+  const auto copies = std::make_shared<std::pair<aclTensor, aclTensor>>(*from, *to);
+  Work work = Convert(&copies->first, &copies->second);
+  work.run = [copies, run = work.run] { run(); };
+  return work;
+}
+
+aclnnStatus PlanConversion(const char* name, const aclTensor* from, const aclTensor* to,
+                           uint64_t* workspace_size, aclOpExecutor** executor) {
+  if (from == nullptr || to == nullptr) {
+    OP_LOGE(ACLNN_ERR_PARAM_NULLPTR, "%s: a tensor is null.", name);
+    return ACLNN_ERR_PARAM_NULLPTR;
+  }
+  return PlanBuiltIn(name, [&] { return ConvertCopies(from, to); }, workspace_size, executor);
+}
+
+using StridesAndLengths = std::vector<std::pair<int64_t, int64_t>>;  // innermost first
+
+// How many axes do not begin where the one inside them ends.
+int CountGaps(const StridesAndLengths& axes) {
+  int gaps = 0;
+  int64_t end = 1;
+  for (const auto& [stride, length] : axes) {
+    gaps += stride != end;
+    end = stride * length;
+  }
+  return gaps;
+}
+
+// The AI Core writes evenly spaced runs, and transpositions of dense tensors. CANN has a few more
+// cases for long runs, which the stand-in leaves to the AI CPU with the rest.
+bool AiCoreCanWrite(const aclTensor* view) {
+  StridesAndLengths axes;
+  for (size_t axis = view->GetViewShape().GetDimNum(); axis-- > 0;) {
+    const int64_t length = view->GetViewShape().GetDim(axis);
+    if (length != 1) axes.emplace_back(view->GetViewStrides()[axis], length);
+  }
+  if (CountGaps(axes) <= 1) return true;
+  std::sort(axes.begin(), axes.end());
+  return CountGaps(axes) == 0;
+}
+
+bool ReachesOutsideStorage(const aclTensor* view) {
+  int64_t last = view->GetViewOffset();
+  for (size_t axis = 0; axis < view->GetViewShape().GetDimNum(); ++axis) {
+    last += view->GetViewStrides()[axis] * (view->GetViewShape().GetDim(axis) - 1);
+  }
+  return last >= view->GetStorageShape().GetShapeSize();
+}
+
 // Whether a strided copy may be added. CANN's AI Core copies lack bfloat16 on the 310P.
 bool AddCopy(const char* name, const aclTensor* from, const aclTensor* to,
              aclOpExecutor* executor) {
   if (from->GetDataType() != to->GetDataType() || from->GetViewShape() != to->GetViewShape() ||
-      (!ThisChip().bfloat16 && to->GetDataType() == ge::DT_BF16)) {
+      (!ThisChip().bfloat16 && to->GetDataType() == ge::DT_BF16) || ReachesOutsideStorage(from)) {
     OP_LOGE(ACLNN_ERR_PARAM_INVALID, "%s: unsupported type or shape.", name);
     return false;
+  }
+  // CANN hands these to AsStrided unchecked, though its prototype forbids them.
+  for (const aclTensor* tensor : {from, to}) {
+    const op::Strides& strides = tensor->GetViewStrides();
+    if (std::any_of(strides.begin(), strides.end(), [](int64_t stride) { return stride < 0; })) {
+      RecordViolation(std::string(name) + ": a stride is negative");
+      return false;
+    }
   }
   executor->steps.push_back({name, {from, to}, [=] { CopyBits(from, to); }});
   return true;
@@ -90,7 +149,7 @@ namespace l0op {
 
 const aclTensor* Contiguous(const aclTensor* x, aclOpExecutor* executor) {
   if (op::IsContiguous(x)) return executor->CreateView(x, x->GetViewShape(), x->GetViewOffset());
-  // BroadcastTo has no int16 on the AI Core, and an executor with an AI CPU step cannot repeat.
+  // BroadcastTo has no int16 on the AI Core.
   const op::Strides& strides = x->GetViewStrides();
   if (x->GetDataType() == ge::DT_INT16 && std::count(strides.begin(), strides.end(), 0) > 0) {
     executor->mode = aclOpExecutor::Mode::kNeverRepeatable;
@@ -100,6 +159,8 @@ const aclTensor* Contiguous(const aclTensor* x, aclOpExecutor* executor) {
 }
 
 const aclTensor* ViewCopy(const aclTensor* x, const aclTensor* y, aclOpExecutor* executor) {
+  if (y->storage->owner == aclStorage::Owner::kWorkspace) return nullptr;
+  if (!AiCoreCanWrite(y)) executor->mode = aclOpExecutor::Mode::kNeverRepeatable;
   return AddCopy("built-in ViewCopy", x, y, executor) ? y : nullptr;
 }
 
@@ -116,10 +177,37 @@ const aclTensor* Cast(const aclTensor* x, op::DataType type, aclOpExecutor* exec
 }
 
 }  // namespace l0op
+
+// Spelled out, as these two take part in the cache: a package may put its own entries before them.
+extern "C" {
+
+aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor* self, aclDataType type, aclTensor* out,
+                                      uint64_t* workspaceSize, aclOpExecutor** executor) {
+  L2_DFX_PHASE_1(aclnnCast, DFX_IN(self, type), DFX_OUT(out));
+  if (type == ACL_BF16 && !ThisChip().bfloat16) {
+    OP_LOGE(ACLNN_ERR_PARAM_INVALID, "built-in Cast: bfloat16 is not supported on this chip.");
+    return ACLNN_ERR_PARAM_INVALID;
+  }
+  return PlanConversion("built-in Cast", self, out, workspaceSize, executor);
+}
+
+aclnnStatus aclnnInplaceCopyGetWorkspaceSize(aclTensor* self, const aclTensor* source,
+                                             uint64_t* workspaceSize, aclOpExecutor** executor) {
+  L2_DFX_PHASE_1(aclnnInplaceCopy, DFX_IN(self, source), DFX_OUT());
+  return PlanConversion("built-in InplaceCopy", source, self, workspaceSize, executor);
+}
+
+aclnnStatus aclnnCast(void* workspace, uint64_t size, aclOpExecutor* executor, aclrtStream stream) {
+  return CommonOpExecutorRun(workspace, size, executor, stream);
+}
+
+aclnnStatus aclnnInplaceCopy(void* workspace, uint64_t size, aclOpExecutor* executor,
+                             aclrtStream stream) {
+  return CommonOpExecutorRun(workspace, size, executor, stream);
+}
+}
 #pragma GCC visibility pop
 
-BUILT_IN(Cast, Convert(self, out), const aclTensor* self, aclDataType, aclTensor* out)
-BUILT_IN(InplaceCopy, Convert(source, self), aclTensor* self, const aclTensor* source)
 BUILT_IN(Expand, Convert(self, out), const aclTensor* self, const aclIntArray*, aclTensor* out)
 BUILT_IN(Permute, Permute(self, axes->values, out), const aclTensor* self, const aclIntArray* axes,
          aclTensor* out)

@@ -149,6 +149,8 @@ size_t aclDataTypeSize(aclDataType type) {
     case ACL_BOOL:
     case ACL_INT8:
     case ACL_UINT8:
+    case ACL_FLOAT8_E5M2:
+    case ACL_FLOAT8_E4M3FN:
       return 1;
     case ACL_INT16:
     case ACL_UINT16:

@@ -6,12 +6,12 @@ from ctypes import byref, c_bool, c_int64, c_size_t, c_uint64, c_void_p
 
 import numpy as np
 
-from ms_cast_v3._core.table import TYPES
 from tests.support import inputs
+from tests.support.spec import TYPES
 
 SOC = os.environ["MS_CAST_V3_SIMULATED_SOC"]
 ND, NCHW, FRACTAL_NZ = 2, 0, 29
-NULL_POINTER, INVALID = 161001, 161002
+NULL_POINTER, INVALID, INNER = 161001, 161002, 561000
 
 #: CANN's numbers, with some for types that the package does not take.
 NUMBERS = {name: row.cann for name, row in TYPES.items()} | {
@@ -25,6 +25,7 @@ base = ctypes.CDLL("libnnopbase.so")
 api = ctypes.CDLL("libcust_opapi.so")
 runtime.aclGetRecentErrMsg.restype = ctypes.c_char_p
 base.aclCreateTensor.restype = base.aclCreateScalar.restype = c_void_p
+base.PTAGetExecCache.restype = base.PTAFindExecCache.restype = c_void_p
 
 _blocks = []
 
@@ -109,19 +110,60 @@ class Executor:
     """The outcome of an entry's first phase."""
 
     def __init__(self, entry, *arguments):
-        self._as_parameter_, size = c_void_p(), c_uint64(2**64 - 1)
+        self.second_phase = api[entry]
+        self._as_parameter_, self._size = c_void_p(), c_uint64(2**64 - 1)
+        self.plan(entry, arguments)
+
+    def plan(self, entry, arguments):
         typed = {bool: c_bool, int: c_int64}
         converted = [typed.get(type(each), lambda same: same)(each) for each in arguments]
-        check(api[f"{entry}GetWorkspaceSize"](*converted, byref(size), byref(self._as_parameter_)))
-        self.second_phase, self.workspace_size = api[entry], size.value
+        results = byref(self._size), byref(self._as_parameter_)
+        check(api[f"{entry}GetWorkspaceSize"](*converted, *results))
+
+    @property
+    def workspace_size(self):
+        return self._size.value
 
     def run(self):
         workspace = on_device(np.zeros(self.workspace_size, np.uint8))
         address = workspace.ctypes.data if self.workspace_size else None
-        check(self.second_phase(c_void_p(address), c_uint64(self.workspace_size), self, None))
+        check(self.second_phase(c_void_p(address), self._size, self, None))
 
     def bind(self, index, tensor, storage):
         check(base.aclSetTensorAddr(self, c_size_t(index), tensor, c_void_p(storage.ctypes.data)))
+
+
+class FrameworkExecutor(Executor):
+    """As MindSpore and torch_npu get one: from CANN's cache, by a key of their own, if they can.
+
+    The key is a hash, or bytes in torch_npu's newer calls. `cached` says that the first phase was
+    left out.
+    """
+
+    def __init__(self, key, entry, *arguments):
+        self.key = key
+        super().__init__(entry, *arguments)
+
+    def plan(self, entry, arguments):
+        base.CanUsePTACache(entry.encode())
+        base.InitPTACacheThreadLocal()
+        for each in arguments:
+            if isinstance(each, Tensor):
+                base.AddTensorAddrToCachedList(c_void_p(each.storage.ctypes.data))
+        if isinstance(self.key, bytes):
+            base.SetPTACacheHashKey(self.key, c_size_t(len(self.key)))
+            found = base.PTAFindExecCache(self.key, c_size_t(len(self.key)), byref(self._size))
+        else:
+            base.SetPTAHashKey(c_uint64(self.key))
+            found = base.PTAGetExecCache(c_uint64(self.key), byref(self._size))
+        self._as_parameter_, self.cached = c_void_p(found), found is not None
+        try:
+            if not self.cached:
+                base.InitHugeMemThreadLocal(None, False)
+                super().plan(entry, arguments)
+        finally:
+            base.UnInitHugeMemThreadLocal(None, False)
+            base.UnInitPTACacheThreadLocal()
 
 
 def call(entry, *arguments):
@@ -144,10 +186,10 @@ STRIDED_VIEWS = {
     "column": lambda storage: storage[:, 3],
     "block": lambda storage: storage[1:5, 2:7],
     "stepped": lambda storage: storage[::2, 1::3],
+    "one row, backwards": lambda storage: storage[2:1:-1, ::2],
 }
 READ_ONLY_VIEWS = {
     "broadcast": lambda storage: np.broadcast_to(storage[1], (3, 8)),
-    "reversed": lambda storage: storage[::-1],
     "windows": _overlapping_windows,
 }
 WRITABLE_VIEWS = DENSE_VIEWS | STRIDED_VIEWS

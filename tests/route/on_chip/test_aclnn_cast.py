@@ -63,7 +63,7 @@ def test_an_output_view_is_filled_and_nothing_around_it(dst, view):
 
 
 @pytest.mark.parametrize("view", acl.READ_ONLY_VIEWS)
-def test_an_output_that_overlaps_itself_or_runs_backwards_is_refused(view):
+def test_an_output_that_overlaps_itself_is_refused(view):
     y = blank((6, 8), "float32", view=acl.VIEWS[view])
     with pytest.raises(AclnnError, match=r"161002: .*y is written"):
         _cast(blank(y.bits.shape, "int8"), y)
@@ -131,7 +131,8 @@ def test_a_bad_argument_gives_161002_and_a_reason(x, dst_type, y, message):
         ((-1, -4), (4, 1), 0, acl.ND, "impossible shape"),
         ((2**40, 2**40), (2**40, 1), 0, acl.ND, "impossible shape"),
         ((4,), (2,), 2, acl.ND, "outside its storage"),
-        ((4,), (-1,), 2, acl.ND, "outside its storage"),
+        ((4,), (2,), -1, acl.ND, "outside its storage"),
+        ((4,), (-1,), 5, acl.ND, "negative stride"),
         ((5,), (2**62,), 0, acl.ND, "outside its storage"),
     ],
 )

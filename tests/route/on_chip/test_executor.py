@@ -15,14 +15,24 @@ def _cast_with_workspace():
     return acl.Executor("aclnnCastV3", x, 0, blank((8, 6), "float32"))
 
 
-def test_the_second_phase_checks_its_arguments():
+def test_the_second_phase_checks_for_null():
     assert acl.api.aclnnCastV3(None, c_uint64(0), None, None) == acl.NULL_POINTER
     executor = _cast_with_workspace()
-    size = executor.workspace_size
-    assert executor.second_phase(None, c_uint64(size), executor, None) == acl.NULL_POINTER
+    size = c_uint64(executor.workspace_size)
+    assert executor.second_phase(None, size, executor, None) == acl.NULL_POINTER
+
+
+def test_even_a_dense_call_asks_for_workspace():
+    executor = acl.Executor("aclnnCastV3", blank(2, "int8"), 0, blank(2, "float32"))
+    assert executor.workspace_size == 512
+
+
+def test_too_small_a_workspace_is_a_violation(violations):
     executor = _cast_with_workspace()
+    size = executor.workspace_size - 1
     workspace = c_void_p(on_device(np.zeros(size, np.uint8)).ctypes.data)
-    assert executor.second_phase(workspace, c_uint64(size - 1), executor, None) == acl.INVALID
+    assert executor.second_phase(workspace, c_uint64(size), executor, None) != 0
+    assert violations() == ["the workspace is too small"]
 
 
 def test_a_second_run_is_a_violation(violations):
@@ -77,3 +87,64 @@ def test_a_repeated_executor_keeps_its_scalar():
         executor.bind(0, x, current.storage)
         executor.run()
         assert current.tolist() == expected
+
+
+def _counting(length, **options):
+    return tensor(np.arange(length), "int16", **options)
+
+
+#: For each entry, its arguments before the output.
+ENTRIES = {
+    "aclnnCastV3": lambda x: (x, acl.NUMBERS["int32"]),
+    "aclnnCastV3_default": lambda x: (x,),
+    "aclnnModV3Tensor": lambda x: (x, tensor(99, "int16")),
+    "aclnnModV3Scalar": lambda x: (x, acl.scalar(99, "int64")),
+}
+
+
+@pytest.mark.parametrize("entry", ENTRIES)
+def test_a_caller_s_wrong_cache_key_does_not_replay_another_call(entry):
+    """MindSpore's graphs pass an uninitialised one, which tends to be the same each time."""
+    for length in (4, 6, 12, 4):
+        y = blank(length, "int32")
+        acl.FrameworkExecutor(0xBAD, entry, *ENTRIES[entry](_counting(length)), y).run()
+        assert y.tolist() == list(range(length))
+
+
+@pytest.mark.parametrize("entry", ENTRIES)
+def test_a_call_without_addresses_can_be_repeated_though_it_has_run_before(entry):
+    acl.call(entry, *ENTRIES[entry](_counting(5)), blank(5, "int32"))
+    x, y = _counting(5, unbound=True), blank(5, "int32", unbound=True)
+    executor = acl.Executor(entry, *ENTRIES[entry](x), y)
+    acl.check(acl.base.aclSetAclOpExecutorRepeatable(executor))
+    executor.bind(0, x, x.storage)
+    executor.bind(1, y, y.storage)
+    executor.run()
+    assert y.tolist() == [0, 1, 2, 3, 4]
+    acl.check(acl.base.aclDestroyAclOpExecutor(executor))
+
+
+def test_a_call_with_addresses_that_has_run_before_is_replayed_and_cannot_be_repeated():
+    acl.call("aclnnCastV3_default", tensor([1, 2], "int8"), blank(2, "int16"))
+    y = blank(2, "int16")
+    executor = acl.Executor("aclnnCastV3_default", tensor([3, 4], "int8"), y)
+    assert acl.base.aclSetAclOpExecutorRepeatable(executor) == acl.INNER
+    executor.run()
+    assert y.tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("x_view", "y_view", "status"),
+    [
+        ("transposed", "transposed", 0),
+        ("column", "column", 0),
+        ("stepped", "stepped", acl.INNER),
+        ("broadcast", "rows", acl.INNER),
+    ],
+)
+def test_a_copy_on_the_ai_cpu_cannot_be_repeated(x_view, y_view, status):
+    x = blank((6, 8), "bfloat16", view=acl.VIEWS[x_view], unbound=True)
+    y = blank((6, 8), "float32", view=acl.VIEWS[y_view], unbound=True)
+    executor = acl.Executor("aclnnCastV3_default", x, y)
+    assert acl.base.aclSetAclOpExecutorRepeatable(executor) == status
+    acl.check(acl.base.aclDestroyAclOpExecutor(executor))

@@ -41,6 +41,7 @@ struct aclTensor {
   op::Format GetOriginalFormat() const { return original_format_; }
   op::Format GetStorageFormat() const { return storage_format_; }
   bool IsEmpty() const { return view_shape_.GetShapeSize() == 0; }
+  void* GetStorageAddr() const { return storage->address; }
   void* GetData() const;
 
   void SetDataType(op::DataType type) { type_ = type; }

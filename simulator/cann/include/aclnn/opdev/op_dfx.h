@@ -3,43 +3,50 @@
 
 #include <string_view>
 #include <tuple>
-#include <type_traits>
 
 #include "opdev/op_executor.h"
 #include "opdev/op_log.h"
 
 namespace op::internal {
 
-// The storages that the current first phase has declared, on this thread.
-__attribute__((visibility("default"))) std::vector<const aclStorage*>& Declared();
-
-template <typename Argument>
-void Declare([[maybe_unused]] Argument argument) {
-  if constexpr (std::is_convertible_v<Argument, const aclTensor*>) {
-    if (argument != nullptr) Declared().push_back(argument->storage.get());
-  } else if constexpr (std::is_convertible_v<Argument, const aclTensorList*>) {
-    for (const aclTensor* tensor : argument->tensors) Declare(tensor);
+// One first phase. While it lives, this thread's next executor takes its tensors and cache key.
+class __attribute__((visibility("default"))) FirstPhase {
+ public:
+  template <typename Arguments>
+  FirstPhase(const char* entry, const Arguments& arguments) : key(entry) {
+    std::apply([this](auto... each) { (Add(each), ...); }, arguments);
+    Begin();
   }
-}
+  ~FirstPhase();
+  FirstPhase(const FirstPhase&) = delete;
+  FirstPhase& operator=(const FirstPhase&) = delete;
 
-template <typename Arguments>
-bool BeginFirstPhase(const Arguments& arguments, uint64_t* size, aclOpExecutor** executor) {
-  Declared().clear();
-  std::apply([](auto... each) { (Declare(each), ...); }, arguments);
-  if (size != nullptr && executor != nullptr) return true;
-  OP_LOGE(ACLNN_ERR_PARAM_NULLPTR, "executor or workspaceSize is null.");
-  return false;
-}
+  // Answers with a replay, if this thread has planned the same call before and that has run.
+  bool FindInCache(uint64_t* workspace_size, aclOpExecutor** executor) const;
+
+  std::string key;  // Every argument but the addresses.
+  std::vector<std::shared_ptr<aclStorage>> storages;
+
+ private:
+  void Begin();
+  void Add(const aclTensor* tensor);
+  void Add(const aclScalar* scalar);
+  void Add(int64_t number) { key += "," + std::to_string(number); }
+};
 
 }  // namespace op::internal
 
 #define DFX_IN(...) std::make_tuple(__VA_ARGS__)
 #define DFX_OUT(...) std::make_tuple(__VA_ARGS__)
 
-#define L2_DFX_PHASE_1(name, inputs, outputs)                                                   \
-  static_assert(std::string_view(__func__) == #name "GetWorkspaceSize");                        \
-  if (!op::internal::BeginFirstPhase(std::tuple_cat(inputs, outputs), workspaceSize, executor)) \
-  return ACLNN_ERR_PARAM_NULLPTR
+#define L2_DFX_PHASE_1(name, inputs, outputs)                                         \
+  static_assert(std::string_view(__func__) == #name "GetWorkspaceSize");              \
+  if (workspaceSize == nullptr || executor == nullptr) {                              \
+    OP_LOGE(ACLNN_ERR_PARAM_NULLPTR, "executor or workspaceSize is null.");           \
+    return ACLNN_ERR_PARAM_NULLPTR;                                                   \
+  }                                                                                   \
+  const op::internal::FirstPhase first_phase(#name, std::tuple_cat(inputs, outputs)); \
+  if (first_phase.FindInCache(workspaceSize, executor)) return ACLNN_SUCCESS
 
 #define L2_DFX_PHASE_2(name) static_assert(std::string_view(__func__) == #name)
 

@@ -10,6 +10,10 @@
 
 #pragma GCC visibility push(default)
 
+namespace op::internal {
+struct CacheEntry;
+}
+
 struct aclOpExecutor {
   aclTensor* AllocTensor(const op::Shape& shape, op::DataType type);
   aclTensor* CreateView(const aclTensor* tensor, const op::Shape& shape, int64_t offset);
@@ -17,13 +21,22 @@ struct aclOpExecutor {
   uint64_t GetWorkspaceSize() const { return workspace_bytes; }
 
   // The rest is the simulator's own.
-  enum class Mode { kSingleUse, kNeverRepeatable, kRepeatable, kReleased };
+  enum class Mode {
+    kSingleUse,
+    kNeverRepeatable,  // It has a step on the AI CPU, so it is not cached either.
+    kRepeatable,
+    kReplay,  // It came from the cache.
+    kReleased,
+  };
 
   struct Step {
     std::string name;
     std::vector<const aclTensor*> tensors;
     std::function<void()> run;
   };
+
+  // Returns the offset.
+  uint64_t Reserve(uint64_t bytes);
 
   uint64_t workspace_bytes = 0;
   Mode mode = Mode::kSingleUse;
@@ -32,6 +45,12 @@ struct aclOpExecutor {
   std::list<std::vector<int64_t>> launch_arguments;
   std::vector<std::pair<std::shared_ptr<aclStorage>, uint64_t>> workspace_offsets;
   std::vector<const aclStorage*> declared;  // by L2_DFX_PHASE_1: only these can be rebound
+  bool pooled = false;                      // planned after InitHugeMemThreadLocal
+
+  // Where a single use leaves its launches for later calls, or where a replay finds them.
+  std::shared_ptr<op::internal::CacheEntry> cache_entry;
+  std::vector<std::shared_ptr<aclStorage>> arguments;  // L2_DFX_PHASE_1's tensors, in order
+  std::vector<void*> addresses;                        // what a replay puts in their place
 };
 
 class UniqueExecutor {
@@ -40,7 +59,7 @@ class UniqueExecutor {
   ~UniqueExecutor();
   aclOpExecutor* get() const { return executor_.get(); }
   aclOpExecutor* operator->() { return get(); }
-  void ReleaseTo(aclOpExecutor** executor) { *executor = executor_.release(); }
+  void ReleaseTo(aclOpExecutor** executor);
 
  private:
   std::unique_ptr<aclOpExecutor> executor_;

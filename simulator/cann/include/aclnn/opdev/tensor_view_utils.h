@@ -5,7 +5,8 @@
 
 namespace op {
 
-// Whether the strides are those of a dense tensor. The offset plays no part.
+// Whether the strides are those of a dense tensor. The offset plays no part, and a blocked
+// format always counts as dense.
 __attribute__((visibility("default"))) bool IsContiguous(const aclTensor* tensor);
 
 }  // namespace op
