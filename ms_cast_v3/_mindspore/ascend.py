@@ -13,18 +13,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import mindspore
-from mindspore import ops
-from mindspore._c_expression import MSContext
 
 from .. import ascend
+from .._core.entries import ENTRIES, FLOAT64_ENTRY
 from .._core.table import CHIPS, Chip
-from ..ascend import chips, manifest
+from ..ascend import activation, chips, manifest, state
+from .internals import ascend_soc, compiled_shims
+from .tensors import TYPE_NAMES
 
 _SHIM_VARIABLE = "MS_COMPILER_CACHE_PATH"
 
 
 class Kernel(NamedTuple):
-    """An aclnn entry. PyNative looks it up by the reg_info's `name`, graph mode by `func`."""
+    """An aclnn entry, called by the reg_info's `name`. `func` locates its shape function."""
 
     name: str
     func: str
@@ -36,15 +37,25 @@ def kernel(entry: str) -> Kernel:
     return Kernel(entry, f"{package / manifest.API_LIBRARY}:{entry}")
 
 
+def serves(entry: str) -> bool:
+    """Whether the installed package has an entry. One from an earlier release may lack it."""
+    return entry in activation.in_use(chip().name)[1].entries
+
+
+@cache
+def require(entry: str, *dtypes: mindspore.Type) -> None:
+    """Refuse types of the inputs and the output that came after the installed package was built."""
+    folder, built = activation.in_use(chip().name)
+    types = tuple(TYPE_NAMES[each] for each in dtypes)
+    # That entry has always taken all its types, through CANN's own cast if need be.
+    if entry != FLOAT64_ENTRY and built.lacks(ENTRIES[entry], types):
+        raise state.stale(folder, built, f"{ENTRIES[entry]} from {types[0]} to {types[-1]}")
+
+
 def chip() -> Chip:
     """The chip that MindSpore runs on, or a VendorError if the table lacks it."""
-    return CHIPS[chips.soc_of(chip_model())]
-
-
-def chip_model() -> str:
-    """MindSpore's name for the chip: a build target for some models, the driver's for the rest."""
-    model: str = MSContext.get_instance().get_ascend_soc_version()
-    return model
+    # MindSpore names the family of some models only. For a 310P1 it passes on the driver's name.
+    return CHIPS[chips.soc_of(ascend_soc())]
 
 
 @contextmanager
@@ -59,7 +70,7 @@ def constructing() -> Iterator[None]:
         yield
         return
     folder = _shim_folder()
-    compiled: list[str] = ops.Custom.compiled_bin
+    compiled: list[str] = compiled_shims
     with (folder / "finished").open("a+", encoding="utf-8") as record:
         fcntl.flock(record, fcntl.LOCK_EX)
         record.seek(0)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import chips, locations, state
+from .manifest import Manifest
 
 
 class _Exposure(NamedTuple):
@@ -53,11 +54,16 @@ def activate(soc: str, entry: str | None = None) -> Path:
 
     The path returned outlives reinstalls, as it must: exported MindIR files hold it.
     """
+    folder, built = in_use(soc, entry)
+    if advice := state.source_difference(folder, built):
+        warnings.warn(str(advice), RuntimeWarning, stacklevel=1)
+    return folder
+
+
+def in_use(soc: str, entry: str | None = None) -> tuple[Path, Manifest]:
+    """The folder and the manifest of this process's package, checked as by `activate`."""
     soc = chips.soc_of(soc)
     expose()
     if _exposure is None:
         raise state.not_installed(soc)
-    built = state.check(_exposure.build, soc, entry)
-    if advice := state.source_difference(_exposure.folder, built):
-        warnings.warn(str(advice), RuntimeWarning, stacklevel=1)
-    return _exposure.folder
+    return _exposure.folder, state.check(_exposure.build, soc, entry)

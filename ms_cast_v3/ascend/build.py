@@ -39,10 +39,12 @@ class Recipe:
     soc: str
     cann_fmod_names: bool
     jobs: int
+    cann_cast_names: bool = False
 
     def configure_command(self, scratch: Path) -> list[str]:
+        names = (self.cann_fmod_names, self.cann_cast_names)
         return project.configure_command(
-            self.toolkit, scratch / "project", _output(scratch), self.soc, self.cann_fmod_names
+            self.toolkit, scratch / "project", _output(scratch), self.soc, *names
         )
 
     def make_command(self, scratch: Path, target: str) -> list[str]:
@@ -97,7 +99,7 @@ def _run_steps(recipe: Recipe, scratch: Path) -> Path:
         products.free_attributes(package, soc)
         (package / manifest.ENV_SCRIPT).unlink(missing_ok=True)
         built = manifest.seal(package, soc, cann=recipe.toolkit.version, sources=fingerprint)
-        products.check_entries(package, built, recipe.cann_fmod_names)
+        products.check_entries(package, built, recipe.cann_fmod_names, recipe.cann_cast_names)
         if fault := products.load_fault(package, recipe.environment):
             raise products.MissingProductError(fault)
     return package

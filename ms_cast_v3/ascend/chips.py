@@ -14,8 +14,9 @@ from .errors import VendorError
 
 SOCS = tuple(CHIPS)
 
-# What follows a chip's name in a model's: 310P3, 910B2C, 910B4-1, 310P3Vir04.
-_MODEL = r"(\d+c?(-\d)?(vir\w+)?)?"
+# What follows a chip's name in a model's: 310P3, 910B2C, 910B4-1, 310P3Vir04, and the
+# virtual NPUs 310Pvir01 and 910B3vir05_1c_16g.
+_MODEL = r"(\d+c?(-\d)?)?(vir\w+)?"
 
 _DRIVER_FOLDERS = ("/usr/local/bin", "/usr/local/sbin")
 _QUERY_SECONDS = 60
@@ -43,6 +44,11 @@ def soc_of(name: str) -> str:
     )
 
 
+def needs_cast_names(soc: str) -> bool:
+    """Whether CANN's own casts refuse bfloat16 on this chip."""
+    return "bfloat16" not in CHIPS[soc].capabilities
+
+
 def detect(environment: Mapping[str, str]) -> str | None:
     """This machine's chip, such as "Ascend310P3", or None if it shows none."""
     search = os.pathsep.join([environment.get("PATH", os.defpath), *_DRIVER_FOLDERS])
@@ -57,7 +63,8 @@ def detect(environment: Mapping[str, str]) -> str | None:
 def soc_of_card(model: str) -> str:
     """As `soc_of`, for a name that the driver reported."""
     # To the driver, a 910B with no digit after it is a first-generation 910.
-    return soc_of(f"{model} (first generation)" if model == "Ascend910B" else model)
+    first_generation = re.match(r"Ascend910B(?!\d)", model)
+    return soc_of(f"{model} (first generation)" if first_generation else model)
 
 
 def _output(command: list[str], environment: Mapping[str, str]) -> str:

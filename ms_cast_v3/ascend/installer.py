@@ -10,7 +10,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import __version__
-from . import archive, chips, locations, prerequisites, products, sources, state, store, toolkit
+from . import (
+    archive,
+    chips,
+    loading,
+    locations,
+    prerequisites,
+    products,
+    sources,
+    state,
+    store,
+    toolkit,
+)
 from .build import Recipe, build
 from .errors import ArgumentError, SeveralErrors, VendorError
 from .manifest import Manifest
@@ -26,8 +37,12 @@ def plan(
     *,
     asc: bool = False,
     cann_fmod_names: bool = False,
+    cann_cast_names: bool = False,
 ) -> Recipe:
-    """What this host would build, once every prerequisite has been checked."""
+    """What this host would build, once every prerequisite has been checked.
+
+    `cann_cast_names` is dropped for a chip whose own casts take bfloat16.
+    """
     found = replace(toolkit.find(cann), prefer_asc=asc)
     soc = _soc(soc, found.environment)
     environment, problems = prerequisites.prepare(found)
@@ -38,7 +53,8 @@ def plan(
     if problems or soc is None:
         raise SeveralErrors(problems)
     jobs = jobs or min(len(os.sched_getaffinity(0)), MOST_DEFAULT_JOBS)
-    return Recipe(found, environment, soc, cann_fmod_names, jobs)
+    cann_cast_names = cann_cast_names and chips.needs_cast_names(soc)
+    return Recipe(found, environment, soc, cann_fmod_names, jobs, cann_cast_names)
 
 
 def is_up_to_date(recipe: Recipe, prefix: Path) -> bool:
@@ -47,8 +63,12 @@ def is_up_to_date(recipe: Recipe, prefix: Path) -> bool:
         built = state.check(locations.package_in(prefix), recipe.soc, hashes=True)
     except VendorError:
         return False
-    wanted = (__version__, sources.fingerprint(), recipe.toolkit.version, recipe.cann_fmod_names)
-    return (built.version, built.sources, built.cann, built.cann_fmod_names) == wanted
+    return (
+        (built.version, built.sources) == (__version__, sources.fingerprint())
+        and built.cann == recipe.toolkit.version
+        and built.cann_fmod_names == recipe.cann_fmod_names
+        and built.cann_cast_names == recipe.cann_cast_names
+    )
 
 
 def install(recipe: Recipe, prefix: Path) -> None:
@@ -88,15 +108,17 @@ def unpacked(
     """The package in `file`, until the block ends. `force` accepts another CANN release."""
     try:
         found = toolkit.find(cann)
-        environment, version = found.environment, found.version
+        environment, version, home = found.environment, found.version, found.home
     except VendorError:
         if cann:
             raise
-        environment, version = dict(os.environ), ""
+        environment, version, home = dict(os.environ), "", None
     soc = _soc(soc, environment)
     with tempfile.TemporaryDirectory(dir=prerequisites.scratch_parent()) as scratch:
         folder, built = archive.unpack(file, Path(scratch))
         archive.check_fits(built, soc, "" if force else version)
+        if reason := loading.version_misfit(folder, home):
+            raise VendorError(f"The package {reason}.", "build it with this host's release of CANN")
         if fault := products.load_fault(folder, environment):
             raise VendorError(
                 f"The package does not load on this host: {fault}",

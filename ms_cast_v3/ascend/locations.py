@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 VENDOR = "ms_cast_v3"
@@ -51,6 +52,15 @@ def search_path() -> list[str]:
 def find() -> Path | None:
     """The package that a new process would use."""
     return next((folder for folder in _candidates() if _is_present(folder)), None)
+
+
+def first_with(library: str, symbol: str) -> Path | None:
+    """The first package on the search path whose `library` holds the name `symbol`."""
+    for folder in map(Path, search_path()):
+        with suppress(OSError):
+            if f"{symbol}\0".encode() in (folder / library).read_bytes():
+                return folder
+    return None
 
 
 def _is_present(folder: Path) -> bool:

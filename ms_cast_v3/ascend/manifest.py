@@ -7,10 +7,11 @@ import json
 import platform
 import re
 import subprocess
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from .. import __version__
+from .._core.table import SIGNATURES
 from .errors import VendorError
 from .sources import fingerprint
 
@@ -21,6 +22,16 @@ ENV_SCRIPT = "bin/set_env.bash"
 # Keys may be added without changing this number: readers ignore those that they do not know.
 _FORMAT = 1
 _CANN_FMOD_ENTRY = "aclnnFmodTensor"
+_CANN_CAST_ENTRY = "aclnnCast"
+
+
+def _first_signatures() -> dict[str, list[str]]:
+    """What release 0.1.0 took, which did not say so in its manifest."""
+    numbers = ("int8", "uint8", "int16", "int32", "int64", "float16", "bfloat16", "float32")
+    return {
+        "CastV3": [f"{src} {dst}" for src in ("bool", *numbers) for dst in ("bool", *numbers)],
+        "ModV3": [f"{name} {name} {name}" for name in (*numbers, "float64")],
+    }
 
 
 @dataclass(frozen=True)
@@ -35,11 +46,23 @@ class Manifest:
     cann: str
     entries: list[str]
     files: dict[str, str]
+    #: For each op type, the types of its inputs and outputs in each combination that it takes.
+    signatures: dict[str, list[str]] = field(default_factory=_first_signatures)
 
     @property
     def cann_fmod_names(self) -> bool:
         """Whether the package replaces CANN's own aclnnFmod entries."""
         return _CANN_FMOD_ENTRY in self.entries
+
+    @property
+    def cann_cast_names(self) -> bool:
+        """Whether the package takes the bfloat16 calls of CANN's aclnnCast and aclnnInplaceCopy."""
+        return _CANN_CAST_ENTRY in self.entries
+
+    def lacks(self, op_type: str, types: tuple[str, ...]) -> bool:
+        """Whether a package built now would have a kernel for these types, and this one has not."""
+        known = self.signatures.get(op_type, ())
+        return types in SIGNATURES[op_type] and " ".join(types) not in known
 
     def missing_files(self, folder: Path) -> list[str]:
         return [name for name in self.files if not (folder / name).is_file()]
@@ -65,6 +88,7 @@ def seal(folder: Path, soc: str, *, cann: str = "", sources: str | None = None) 
         files={
             name: _sha256(folder / name) for name in names if name not in (FILE_NAME, ENV_SCRIPT)
         },
+        signatures={name: list(map(" ".join, rows)) for name, rows in SIGNATURES.items()},
     )
     text = json.dumps({"format": _FORMAT, **asdict(manifest)}, indent=1)
     (folder / FILE_NAME).write_text(text + "\n", encoding="utf-8")
@@ -81,12 +105,13 @@ def read(folder: Path) -> Manifest:
             f"{FILE_NAME} has format {stored['format']!r}, which needs a later release of "
             f"ms_cast_v3 than {__version__}"
         )
-    values = {}
-    for field in fields(Manifest):
-        value = values[field.name] = stored.get(field.name)
-        if not isinstance(value, {"entries": list, "files": dict}.get(field.name, str)):
-            raise ValueError(f"{FILE_NAME} has no valid {field.name!r}")
-    return Manifest(**values)  # type: ignore[arg-type]
+    stored.setdefault("signatures", _first_signatures())
+    kinds = {"entries": list, "files": dict, "signatures": dict}
+    names = [each.name for each in fields(Manifest)]
+    for name in names:
+        if not isinstance(stored.get(name), kinds.get(name, str)):
+            raise ValueError(f"{FILE_NAME} has no valid {name!r}")
+    return Manifest(**{name: stored[name] for name in names})
 
 
 def _sha256(path: Path) -> str:

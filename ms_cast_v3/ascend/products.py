@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import platform
 import re
 import subprocess
@@ -17,7 +18,21 @@ from .manifest import API_LIBRARY, Manifest
 BINARIES = {op_type: len(signatures) for op_type, signatures in SIGNATURES.items()}
 
 _TBE = "op_impl/ai_core/tbe"
-_LOAD = "import ctypes, os, sys; ctypes.CDLL(sys.argv[1], os.RTLD_NOW)"
+_TILING_LIBRARY = f"{_TBE}/op_tiling/liboptiling.so"
+_PROTO_LIBRARY = f"op_proto/lib/linux/{platform.machine()}/libcust_opsproto_rt2.0.so"
+# CANN opens the last two in a process that has its own libraries already, and they may rely on it.
+_CANN_LIBRARIES = ("libascendcl.so", "libnnopbase.so", "libregister.so", "libplatform.so")
+_LIBRARIES = {API_LIBRARY: (), _TILING_LIBRARY: _CANN_LIBRARIES, _PROTO_LIBRARY: _CANN_LIBRARIES}
+_LOAD = """
+import ctypes, os, sys
+for name in sys.argv[2:]:
+    try:
+        ctypes.CDLL(name, os.RTLD_GLOBAL)
+    except OSError as error:
+        if not str(error).startswith(name):  # It is there, but needs a driver: we cannot judge.
+            sys.exit()
+ctypes.CDLL(sys.argv[1], os.RTLD_NOW)
+"""
 
 
 class MissingProductError(Exception):
@@ -56,8 +71,8 @@ def check_layout(package: Path, soc: str) -> None:
     names = (
         API_LIBRARY,
         "op_api/include/aclnn_cast_v3.h",
-        f"op_proto/lib/linux/{platform.machine()}/libcust_opsproto_rt2.0.so",
-        f"{_TBE}/op_tiling/liboptiling.so",
+        _PROTO_LIBRARY,
+        _TILING_LIBRARY,
         f"{_TBE}/config/{soc}/aic-{soc}-ops-info.json",
         f"{_TBE}/kernel/config/{soc}/binary_info_config.json",
     )
@@ -82,33 +97,44 @@ def free_attributes(package: Path, soc: str) -> None:
         path.write_text(json.dumps(listing, indent=1), encoding="utf-8")
 
 
-def check_entries(package: Path, built: Manifest, cann_fmod_names: bool) -> None:
+def check_entries(
+    package: Path, built: Manifest, cann_fmod_names: bool, cann_cast_names: bool = False
+) -> None:
     """The library exports what its headers declare, and CANN's own names only if asked to."""
     for header in sorted((package / "op_api/include").glob("*.h")):
         text = header.read_text(errors="replace")
         for entry in re.findall(r"aclnnStatus\s+(aclnn\w+)GetWorkspaceSize", text):
             if entry not in built.entries:
                 raise MissingProductError(f"{API_LIBRARY} does not export {entry}")
-    if built.cann_fmod_names != cann_fmod_names:
-        verb = "exports" if built.cann_fmod_names else "does not export"
-        raise MissingProductError(f"{API_LIBRARY} {verb} CANN's aclnnFmod names")
+    for name, exported, wanted in (
+        ("aclnnFmod", built.cann_fmod_names, cann_fmod_names),
+        ("aclnnCast", built.cann_cast_names, cann_cast_names),
+    ):
+        if exported != wanted:
+            verb = "exports" if exported else "does not export"
+            raise MissingProductError(f"{API_LIBRARY} {verb} CANN's {name} names")
 
 
 def load_fault(package: Path, environment: Mapping[str, str]) -> str | None:
-    """Why the aclnn library cannot be loaded, if the library itself is to blame.
+    """Why one of the package's libraries cannot be loaded, if the library itself is to blame.
 
     A CANN library or a driver that is absent here may well be present where the package runs.
     """
-    library = str(package / API_LIBRARY)
-    errors = subprocess.run(
-        [sys.executable, "-I", "-c", _LOAD, library],
-        env=environment,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    ).stderr
-    found = re.search(r"^OSError: (.*)", errors, re.MULTILINE)
-    return found[1].replace(library, API_LIBRARY) if found and library in found[1] else None
+    for name, loaded_first in _LIBRARIES.items():
+        library = str(package / name)
+        if not os.path.exists(library):  # That is for `check_layout` and the manifest to tell.
+            continue
+        errors = subprocess.run(
+            [sys.executable, "-I", "-c", _LOAD, library, *loaded_first],
+            env=environment,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        ).stderr
+        found = re.search(r"^OSError: (.*)", errors, re.MULTILINE)
+        if found and library in found[1]:
+            return found[1].replace(library, name)
+    return None
 
 
 def _binary_lists(package: Path, soc: str) -> list[Path]:

@@ -50,7 +50,12 @@ def lay_out(toolkit: Toolkit, project: Path) -> str:
 
 
 def configure_command(
-    toolkit: Toolkit, project: Path, output: Path, soc: str, cann_fmod_names: bool
+    toolkit: Toolkit,
+    project: Path,
+    output: Path,
+    soc: str,
+    cann_fmod_names: bool,
+    cann_cast_names: bool = False,
 ) -> list[str]:
     """The template's own build.sh is passed over, because it carries on after errors."""
     settings = {
@@ -63,6 +68,7 @@ def configure_command(
         "ENABLE_BINARY_PACKAGE": True,
         "ENABLE_CROSS_COMPILE": False,
         "MS_CAST_V3_CANN_FMOD_NAMES": cann_fmod_names,
+        "MS_CAST_V3_CANN_CAST_NAMES": cann_cast_names,
         **({} if toolkit.template else {"ASC_DIR": toolkit.asc_modules}),
     }
     definitions = [f"-D{name}={value}" for name, value in settings.items()]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import platform
 import shlex
 from pathlib import Path
 
 from .. import __version__
-from . import locations, manifest, sources
+from .._core.entries import ENTRIES
+from .._core.table import SIGNATURES
+from . import loading, locations, manifest, sources
 from .errors import VendorError
 from .manifest import Manifest
 
@@ -24,6 +27,8 @@ def install_command(
         words += ["--prefix", str(prefix)]
     if built and built.cann_fmod_names:
         words.append("--cann-fmod-names")
+    if built and built.cann_cast_names:
+        words.append("--cann-cast-names")
     return shlex.join(words)
 
 
@@ -58,20 +63,49 @@ def check(
             f"{subject} is damaged or unreadable: {error}", install_command(soc, folder)
         ) from None
 
+    if loading.has_reserved_path(folder):
+        raise VendorError(
+            f"{subject} cannot be loaded: CANN passes over a path that holds "
+            f"{loading.RESERVED_IN_PATHS!r}.",
+            f"{install_command(soc or built.soc, None, built)} --prefix ANOTHER_FOLDER",
+        )
     damaged = built.altered_files(folder) if hashes else built.missing_files(folder)
     if reason := misfit(built, soc):
         problem = reason
     elif damaged:
         others = f" and {len(damaged) - 1} more" if damaged[1:] else ""
         problem = f"is damaged: {damaged[0]}{others} missing or altered"
+    elif reason := loading.version_misfit(folder, os.environ.get("ASCEND_HOME_PATH")):
+        problem = reason
     elif entry and entry not in built.entries:
-        problem = (
-            f"is stale: it is from release {built.version} and lacks {entry}, "
-            f"which release {__version__} calls"
-        )
+        raise stale(folder, built, entry)
     else:
         return built
     raise VendorError(f"{subject} {problem}.", install_command(soc or built.soc, folder, built))
+
+
+def stale(folder: Path, built: Manifest, lacking: str) -> VendorError:
+    """The error for a call that needs more than an older package has."""
+    return VendorError(
+        f"The ms_cast_v3 vendor package in {folder} is stale: it is from release {built.version} "
+        f"and lacks {lacking}. Reinstall it, then restart Python.",
+        install_command(built.soc, folder, built),
+    )
+
+
+def shortfall(folder: Path, built: Manifest) -> VendorError | None:
+    """Advice to reinstall, if this release makes calls that the package cannot serve."""
+    lacking = [entry for entry in ENTRIES if entry not in built.entries]
+    lacking += [
+        f"{op_type} from {types[0]} to {types[-1]}"
+        for op_type, signatures in SIGNATURES.items()
+        for types in signatures
+        if built.lacks(op_type, types)
+    ]
+    if not lacking:
+        return None
+    others = f" and {len(lacking) - 1} more" if lacking[1:] else ""
+    return stale(folder, built, f"{lacking[0]}{others}; its other calls still work")
 
 
 def source_difference(folder: Path, built: Manifest) -> VendorError | None:

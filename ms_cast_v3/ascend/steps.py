@@ -19,6 +19,11 @@ _EXCERPT_LINES = 12
 _ERROR_LINE = re.compile(r"\berror\b|Error:|Traceback|not generated|No space left", re.IGNORECASE)
 _KNOWN_FAULTS = (
     (PYTHON_FAULT, PYTHON_FIX),
+    (
+        re.compile(r"Cannot find source file:?\s+\S*op_proto\.cc"),
+        "op_proto.cc is missing because CANN's op_build failed, with the message above. Check that "
+        "LD_LIBRARY_PATH holds one toolkit only",
+    ),
     (re.compile("No space left on device"), "set TMPDIR to a folder with more room"),
     (re.compile(r"\bKilled\b|MemoryError|out of memory"), "use less memory: lower {jobs}"),
 )
@@ -85,7 +90,7 @@ class Steps:
         text = "\n".join([problem, *lines])
         fix = next(
             (fix for pattern, fix in _KNOWN_FAULTS if pattern.search(text)),
-            "report it with the log and the output of: ms-cast-v3 doctor",
+            "report it, with the file that this writes: ms-cast-v3 report",
         )
         return ArgumentError(
             f"{problem}{excerpt}\nNothing was installed or removed. "

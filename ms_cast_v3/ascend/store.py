@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from . import locations, manifest
-from .errors import VendorError
+from . import loading, locations, manifest
+from .errors import ArgumentError, VendorError
 from .prerequisites import check_path, check_writable
 
 _LOCK = "lock"
@@ -32,6 +32,12 @@ def check_prefix(prefix: Path) -> None:
     """Refuse a prefix that cannot take the package."""
     fix = "choose another folder as {prefix}"
     check_path(prefix, "the prefix", fix)
+    if loading.has_reserved_path(prefix):
+        raise ArgumentError(
+            f"CANN cannot take the prefix {str(prefix)!r}: it loads no custom operator from a "
+            f"path that holds {loading.RESERVED_IN_PATHS!r}.",
+            fix,
+        )
     for folder in (prefix / "vendors", prefix / locations.BUILDS):
         check_writable(folder, fix)
     _check_is_ours(locations.package_in(prefix))

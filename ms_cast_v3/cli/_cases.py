@@ -67,12 +67,6 @@ def describe(case: Case) -> dict[str, Any]:
 def add_arguments(parser: argparse.ArgumentParser, default_elements: str) -> None:
     add = parser.add_argument
     add(
-        "--device",
-        choices=("CPU", "Ascend"),
-        type=lambda text: {"cpu": "CPU", "ascend": "Ascend"}.get(text.lower(), text),
-        help="fail unless this device can be used (default: the one that MindSpore chooses)",
-    )
-    add(
         "--only",
         choices=GROUPS,
         action="append",

@@ -30,12 +30,20 @@ class Device:
 Job = Callable[[argparse.Namespace, Sequence[_cases.Case], Device, dict[str, Any]], int]
 
 
+def add_argument(parser: argparse._ActionsContainer, help: str) -> None:
+    parser.add_argument(
+        "--device",
+        choices=("CPU", "Ascend"),
+        type=lambda text: {"cpu": "CPU", "ascend": "Ascend"}.get(text.lower(), text),
+        help=help,
+    )
+
+
 def current(target: str | None = None) -> Device:
     """Select `target`, or leave the choice to MindSpore."""
     import mindspore as ms
-    from mindspore._c_expression import MSContext
 
-    from .._mindspore.operator import device_target
+    from .._mindspore.internals import ascend_soc, device_target
 
     if target and target != device_target():
         try:
@@ -47,8 +55,7 @@ def current(target: str | None = None) -> Device:
             ) from None
     if device_target() != "Ascend":
         return Device(device_target(), cpu.variant(), False, ms.__version__)
-    soc = MSContext.get_instance().get_ascend_soc_version()
-    return Device("Ascend", soc, "MS_CAST_V3_SIMULATED_SOC" in os.environ, ms.__version__)
+    return Device("Ascend", ascend_soc(), "MS_CAST_V3_SIMULATED_SOC" in os.environ, ms.__version__)
 
 
 def run_job(job: Job, arguments: argparse.Namespace, cases: Sequence[_cases.Case]) -> int:

@@ -8,11 +8,10 @@ from collections.abc import Callable
 import mindspore as ms
 import numpy as np
 from mindspore import mint, ops
-from mindspore.ops.primitive import _pynative_executor
 
 from .._core.formats import max_exponent
 from .._core.table import TYPES
-from .._mindspore.operator import device_target
+from .._mindspore.internals import device_target, synchronize
 from .._mindspore.tensors import MS_TYPES, to_tensor
 from .._ops.cast import cast_v3
 from .._ops.fmod import fmod, fmod_
@@ -86,7 +85,7 @@ def _mean_seconds(call: _Call, calls: int) -> float:
     if device_target() == "Ascend":
         ms.runtime.synchronize()
     else:
-        _pynative_executor.sync()
+        synchronize()
     return (time.perf_counter() - start) / calls
 
 

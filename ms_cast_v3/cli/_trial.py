@@ -14,6 +14,9 @@ from ._common import first_line
 
 def main() -> None:
     try:
+        from .._mindspore.internals import support
+
+        _say(support=support()._asdict())
         _say(device=asdict(_device.current()))
         _cast()
     except VendorError as error:

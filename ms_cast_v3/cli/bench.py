@@ -26,6 +26,7 @@ _OPTION_PAIRS = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _device.add_argument(parser, "fail unless it can be used (default: the one MindSpore chooses)")
     _cases.add_arguments(parser, "2^24 on a chip, 2^20 on the CPU, 2^10 on the simulator")
     parser.add_argument(
         "--rounds",

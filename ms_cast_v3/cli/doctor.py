@@ -15,12 +15,14 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from importlib import metadata
+from pathlib import Path
 from typing import Any, Literal
 
 from .. import __version__
 from .._core.paths import PACKAGE_DIR
-from ..ascend import activation, chips, locations, prerequisites, state, toolkit
+from ..ascend import activation, chips, locations, manifest, prerequisites, state, toolkit
 from ..ascend.errors import VendorError
+from ..ascend.manifest import Manifest
 from ._common import add_json_argument, report
 
 Status = Literal["ok", "info", "warning", "error"]
@@ -67,8 +69,10 @@ def _examine() -> Iterator[Finding]:
     yield Finding("Python", "ok", f"{platform.python_version()} on {platform.machine()}")
     yield _distribution("NumPy", "'numpy<2'", below=(2, 0))
     yield _distribution("MindSpore", "'mindspore>=2.7'", oldest=(2, 7))
-    yield _cpu_kernel()
     trial = _run_trial()
+    if support := trial.get("support"):
+        yield from _support(**support)
+    yield _cpu_kernel()
     yield from _ascend(trial.get("device"))
     yield _trial_finding(trial)
 
@@ -84,6 +88,16 @@ def _distribution(
     if oldest <= toolkit.release(version) < below:
         return Finding(name, "ok", version)
     return Finding(name, "error", f"{version} is not supported", fix)
+
+
+def _support(version: str, has_been_run: bool, missing: dict[str, str]) -> Iterator[Finding]:
+    if not has_been_run:
+        detail = f"ms_cast_v3 {__version__} has never been run on MindSpore {version}."
+        yield Finding("MindSpore", "warning", detail, "check the operators: ms-cast-v3 verify")
+    if missing:
+        names = "; ".join(f"{name}, needed {reason}" for name, reason in missing.items())
+        fix = "if a call fails for want of one, its error names a release that has it"
+        yield Finding("MindSpore", "warning", f"{version} lacks {names}.", fix)
 
 
 def _cpu_kernel() -> Finding:
@@ -152,8 +166,6 @@ def _toolkit(cann: toolkit.Toolkit, wrong_target: bool) -> Finding:
 
 
 def _package(soc: str | None, cann: toolkit.Toolkit | None) -> Iterator[Finding]:
-    from .._core.entries import ENTRIES
-
     topic, folder = "Vendor package", locations.find()
     if folder is None:
         unneeded = Finding(topic, "info", "not installed; only an Ascend chip needs it")
@@ -161,18 +173,32 @@ def _package(soc: str | None, cann: toolkit.Toolkit | None) -> Iterator[Finding]
         return
     try:
         built = state.check(folder, soc, hashes=True)
-        for entry in ENTRIES:
-            state.check(folder, soc, entry)
     except VendorError as error:
         yield Finding.of(topic, "error" if soc else "warning", error)
         return
     names = ", replacing CANN's aclnnFmod" if built.cann_fmod_names else ""
     yield Finding(topic, "ok", f"release {built.version} for {built.soc}{names}, in {folder}")
-    if advice := state.source_difference(folder, built):
+    if advice := state.shortfall(folder, built) or state.source_difference(folder, built):
         yield Finding.of(topic, "warning", advice)
     if cann and built.cann and cann.version and built.cann != cann.version:
         detail = f"It was built with CANN {built.cann}, not {cann.version}."
         yield Finding(topic, "warning", detail, state.install_command(built.soc, folder, built))
+    yield _cast_names(folder, built)
+
+
+def _cast_names(folder: Path, built: Manifest) -> Finding:
+    topic = "Cast names"
+    if not built.cann_cast_names:
+        needed = chips.needs_cast_names(built.soc)
+        advice = "install --cann-cast-names lets MindSpore's own casts take bfloat16"
+        return Finding(topic, "info", f"off; {advice}" if needed else "not needed on this chip")
+    # A program that never imports ms_cast_v3 has only the variable to go by.
+    first = locations.first_with(manifest.API_LIBRARY, "aclnnCastGetWorkspaceSize")
+    if first is None or first.resolve() != folder.resolve():
+        detail = "installed, but active only in programs that import ms_cast_v3 first"
+        script = shlex.quote(str(folder / manifest.ENV_SCRIPT))
+        return Finding(topic, "warning", detail, f"source {script}")
+    return Finding(topic, "ok", "active: bfloat16 casts and copies come here; arithmetic does not")
 
 
 def _run_trial() -> dict[str, Any]:
@@ -197,5 +223,5 @@ def _run_trial() -> dict[str, Any]:
 def _trial_finding(trial: dict[str, Any]) -> Finding:
     if trial["error"] is None:
         return Finding("Trial cast", "ok", f"bfloat16 -> float32 on {trial['device']['target']}")
-    fix = trial.get("fix") or "mend the errors above, or report it"
+    fix = trial.get("fix") or "mend the errors above, or report it with: ms-cast-v3 report"
     return Finding("Trial cast", "error", trial["error"], fix)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..ascend import activation, chips, installer, locations, state, store
+from ..ascend import activation, chips, installer, locations, manifest, state, store
 from ..ascend.build import Recipe
 from ..ascend.errors import VendorError
 from ._common import positive_integer
@@ -19,8 +19,8 @@ from ._common import positive_integer
 # The options that each action has no use for.
 _UNUSED = {
     "package": ("prefix", "force"),
-    "from": ("jobs", "asc", "cann_fmod_names"),
-    "uninstall": ("cann", "soc", "jobs", "asc", "cann_fmod_names", "force"),
+    "from": ("jobs", "asc", "cann_fmod_names", "cann_cast_names"),
+    "uninstall": ("cann", "soc", "jobs", "asc", "cann_fmod_names", "cann_cast_names", "force"),
 }
 
 
@@ -52,6 +52,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also export aclnnFmodTensor, aclnnFmodScalar and their in-place forms, which "
         "replaces CANN's own in every process that loads the package",
+    )
+    add(
+        "--cann-cast-names",
+        action="store_true",
+        help="also export aclnnCast and aclnnInplaceCopy, so that unmodified programs can cast "
+        "bfloat16 on a 310P; this mends casts, not bfloat16 arithmetic",
     )
     add(
         "--asc",
@@ -175,11 +181,14 @@ def _recipe(arguments: argparse.Namespace) -> Recipe:
         arguments.jobs,
         asc=arguments.asc,
         cann_fmod_names=arguments.cann_fmod_names,
+        cann_cast_names=arguments.cann_cast_names,
     )
     cann = recipe.toolkit
     route = "its project template" if cann.template else "find_package(ASC)"
     print(f"Toolkit:  CANN {cann.version or 'of unknown version'} in {cann.home}, through {route}")
     print(f"Chip:     {recipe.soc}")
+    if arguments.cann_cast_names and not recipe.cann_cast_names:
+        print("Note:     this chip casts bfloat16 itself, so --cann-cast-names is not needed")
     return recipe
 
 
@@ -207,4 +216,6 @@ def _announce(prefix: Path) -> None:
         )
     else:
         print(f"Python finds {found or 'no package'} instead, until you run:\n    {activate}")
+    if manifest.read(folder).cann_cast_names:
+        print("Programs that do not import ms_cast_v3 need that script to get the cast names.")
     print("Check it with:\n    ms-cast-v3 verify --device Ascend")

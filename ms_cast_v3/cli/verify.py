@@ -19,6 +19,7 @@ _MOST_ERRORS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _device.add_argument(parser, "default: Ascend if there is a card or a package, else CPU")
     _cases.add_arguments(parser, f"{_ELEMENTS}, and {_SIMULATED_ELEMENTS} on the simulator")
     parser.add_argument(
         "--seed", type=_seed, default=0, metavar="N", help="for the random inputs (default: 0)"

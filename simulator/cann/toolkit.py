@@ -30,6 +30,7 @@ _HOME = "latest"
 
 # The release that MindSpore 2.10 was built with; it warns about any other.
 _VERSION = "9.1.0"
+_ACCEPTED_PACKAGES = 'required_opp_abi_version=">=6.3, <=9.1"'
 
 # MindSpore opens these too, but calls nothing in them that the simulator needs.
 _OTHER_LIBRARIES = (
@@ -61,7 +62,7 @@ def toolkit() -> Path:
             (folder / "lib64" / f"lib{name}.so").symlink_to(runtime.name)
         shutil.copytree(HERE / "include", folder / "include")
         for name, text in {
-            "compiler/version.info": f"Version={_VERSION}\n",
+            "compiler/version.info": f"Version={_VERSION}\n{_ACCEPTED_PACKAGES}\n",
             f"{TBE_PYTHON_PATH}/te.py": te.read_text("utf-8").replace("@VERSION@", _VERSION),
         }.items():
             (folder / name).parent.mkdir(parents=True)

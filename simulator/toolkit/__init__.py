@@ -9,7 +9,7 @@ STAND_IN_CHIP is what its npu-smi reports. STAND_IN_FAULT injects one fault:
     start of opc     python_module, numpy_2
     definitions      op_build
     kernels          kernel, kernel_memory, kernel_empty, kernel_skipped, kernel_hang
-    host libraries   exports_hidden, undefined_symbol, pack, pack_nothing
+    host libraries   exports_hidden, undefined_symbol, undefined_in_tiling, pack, pack_nothing
     the .run file    unpack, unpack_partly
 """
 
@@ -39,12 +39,12 @@ def create(root: Path, route: Literal["template", "asc"], *, libraries: bool = T
     """
     if route == "template":
         home, link = root / "ascend-toolkit/8.2.RC1", root / "ascend-toolkit/latest"
-        _write(home / "compiler/version.info", "Version=8.2.0.0.201\nversion_dir=8.2.RC1\n")
+        _write(home / "compiler/version.info", _version_info("8.2.0.0.201", "8.2.RC1"))
         _write(home.parent / "set_env.sh", _SET_ENV.format(home=link))
         _add_template(home / "tools/op_project_templates/ascendc")
     else:
         home, link = root / "cann-9.1.0", root / "cann"
-        _write(home / "compiler/version.info", "Version=9.1.0\nversion_dir=cann\n")
+        _write(home / "compiler/version.info", _version_info("9.1.0", "cann"))
         _write(home / "set_env.sh", _SET_ENV.format(home=home))
         modules = shutil.copytree(_HERE / "common", home / "compiler/tikcpp/ascendc_kernel_cmake")
         shutil.copy(_HERE / "asc-config.cmake", modules)
@@ -63,6 +63,11 @@ def create(root: Path, route: Literal["template", "asc"], *, libraries: bool = T
     else:
         (home / "lib64").mkdir()
     return link
+
+
+def _version_info(version: str, folder: str) -> str:
+    accepted = f">=6.3, <={version[:3]}"
+    return f'Version={version}\nversion_dir={folder}\nrequired_opp_abi_version="{accepted}"\n'
 
 
 def _add_template(folder: Path) -> None:

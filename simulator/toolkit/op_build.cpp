@@ -41,10 +41,11 @@ void WriteInfo(std::ostream& ini, ops::OpDef& def) {
 int main(int, char** arguments) {
   const char* fault = std::getenv("STAND_IN_FAULT");
   if (fault != nullptr && std::string(fault) == "op_build") {
-    std::cerr << "op_build error: an injected fault\n";
+    std::cerr << "opbuild ops error: an injected fault\n";
     return 1;
   }
   const std::string folder = std::string(arguments[1]) + '/';
+  std::ofstream(folder + "op_proto.cc") << "// The operators' prototypes.\n";
   for (const std::string& type : ops::OpDefFactory::GetAllOp()) {
     ops::OpDef def = ops::OpDefFactory::OpDefCreate(type.c_str());
     for (const auto& config : def.AICore().GetAICoreConfigs()) {

@@ -6,6 +6,7 @@ from importlib import metadata
 
 import pytest
 
+from ms_cast_v3._core.entries import ENTRIES
 from ms_cast_v3.cli import doctor
 from simulator.toolkit import create
 from tests.support.host import KERNEL, tiny_package
@@ -80,7 +81,8 @@ def test_a_missing_package_comes_with_whatever_would_stop_its_build(card):
     ("options", "expected", "words"),
     [
         ({"soc": "ascend910b"}, 1, "another chip"),
-        ({"entries": ["aclnnCastV3"]}, 1, "is stale"),
+        ({"entries": ["aclnnCastV3"]}, 0, "is stale"),
+        ({"signatures": {}}, 0, "lacks CastV3 from bool to int8 and"),
         ({"files": {KERNEL: "0" * 64}}, 1, "is damaged"),
         ({"sources": "0" * 16}, 0, "other sources"),
         ({"cann": "8.1.RC1"}, 0, "built with CANN 8.1.RC1, not 8.2.RC1"),
@@ -102,6 +104,31 @@ def test_a_card_that_mindspore_does_not_use(card, monkeypatch):
     status, problems = examine(card)
     assert (status, list(problems)) == (1, ["CANN"])
     assert problems["CANN"]["fix"] == f"source {card.home}/Ascend/ascend-toolkit/set_env.sh"
+
+
+def test_a_mindspore_that_has_not_been_run(host, monkeypatch):
+    support = {"version": "3.0.0", "has_been_run": False, "missing": {}}
+    trial = {"support": support, "device": {"target": "CPU"}, "error": None}
+    monkeypatch.setattr(doctor, "_run_trial", lambda: trial)
+    status, problems = examine(host)
+    assert (status, list(problems)) == (0, ["MindSpore"])
+    assert "never been run on MindSpore 3.0.0" in problems["MindSpore"]["detail"]
+    support["missing"] = {"mindspore:_Function": "to keep"}
+    assert "lacks mindspore:_Function" in examine(host)[1]["MindSpore"]["detail"]
+
+
+def test_cast_names_are_active_only_if_they_come_first(card):
+    def state():
+        findings = json.loads(card.run("doctor", "--json").out)["findings"]
+        return next(each["detail"] for each in findings if each["topic"] == "Cast names")
+
+    os.environ["ASCEND_CUSTOM_OPP_PATH"] = str(tiny_package(card.root / "without"))
+    assert state().startswith("off")
+    del os.environ["ASCEND_CUSTOM_OPP_PATH"]
+    ours = tiny_package(card.default_package, entries=[*ENTRIES, "aclnnCast"])
+    assert examine(card)[1]["Cast names"]["fix"] == f"source {ours}/bin/set_env.bash"
+    os.environ["ASCEND_CUSTOM_OPP_PATH"] = f"/nowhere:{ours}"
+    assert state().startswith("active")
 
 
 def test_a_chip_without_kernels(card, monkeypatch):

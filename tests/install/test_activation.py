@@ -81,11 +81,12 @@ def test_a_process_keeps_its_build_and_its_children_get_the_new_one(host):
 
 def test_another_chip_names_a_command_that_keeps_the_options(host):
     prefix = host.root / "prefix"
-    file = host.package_file(soc="ascend910b", entries=["aclnnFmodTensor"])
+    file = host.package_file(soc="ascend910b", entries=["aclnnFmodTensor", "aclnnCast"])
     host.install("--from", file, "--prefix", prefix)
     error = error_of("ascend310p")
     assert "another chip: ascend910b, and this one is ascend310p" in error.problem
-    assert error.fix == f"ms-cast-v3 install --soc ascend310p --prefix {prefix} --cann-fmod-names"
+    names = "--cann-fmod-names --cann-cast-names"
+    assert error.fix == f"ms-cast-v3 install --soc ascend310p --prefix {prefix} {names}"
 
 
 def test_an_old_package_serves_the_entries_it_has_and_is_stale_for_the_rest(host):
@@ -132,6 +133,30 @@ def test_unusable_manifests(host, fields, words):
     assert error.fix == "ms-cast-v3 install --soc ascend310p"
 
 
+@pytest.mark.parametrize(
+    ("built", "required", "loads"),
+    [
+        ("7.7.0.1.238", '">=6.3, <=7.7"', True),
+        ("8.3.0.1.200", '">=6.3, <=7.7"', False),
+        ("7.8.T5.0.B028", '">=6.3, <=7.7, 7.8"', True),
+        ("6.2", '">=6.3, <=7.7, 7.8"', False),
+        ("8.10.0", '">=6.3, <=8.2"', True),
+        ("9.1.0", "", True),
+        ("", '">=6.3, <=7.7"', True),
+    ],
+)
+def test_the_compiler_versions_that_cann_loads(host, built, required, loads):
+    (host.root / "cann/runtime").mkdir(parents=True)
+    (host.root / "cann/runtime/version.info").write_text(f"required_opp_abi_version={required}\n")
+    os.environ["ASCEND_HOME_PATH"] = str(host.root / "cann")
+    package = tiny_package(host.default_package)
+    (package / "version.info").write_text(f"custom_opp_compiler_version={built}\n")
+    if loads:
+        assert ascend.activate("ascend310p") == package
+    else:
+        assert f"compiler {built}, and this CANN loads only >=6.3" in error_of().problem
+
+
 @pytest.mark.parametrize("content", [b"", b"[]", b"\xff\x00\x01", b'{"format": 1'])
 def test_garbled_manifests(host, content):
     (tiny_package(host.default_package) / "ms_cast_v3.json").write_bytes(content)
@@ -149,8 +174,11 @@ def test_a_link_to_a_deleted_build_is_damaged(host):
 @pytest.mark.parametrize(
     ("soc", "names"),
     [
-        ("ascend310p", ["ascend310p", "Ascend310P3", "310P1", "Ascend310P3Vir04"]),
-        ("ascend910b", ["ascend910b", "Ascend910B1", "910B2C", "Ascend910B4-1"]),
+        ("ascend310p", ["ascend310p", "Ascend310P3", "310P1", "Ascend310P3Vir04", "310Pvir01"]),
+        (
+            "ascend910b",
+            ["ascend910b", "Ascend910B1", "910B2C", "Ascend910B4-1", "910B3vir05_1c_16g"],
+        ),
         (None, ["", "ascend310", "Ascend310B1", "Ascend910", "Ascend910_9391", "310p;910b"]),
     ],
 )

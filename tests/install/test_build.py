@@ -82,7 +82,7 @@ def test_a_second_run_changes_nothing(host):
 
 def test_any_difference_calls_for_a_rebuild(host, monkeypatch):
     assert "would run" not in host.install("--dry-run").out
-    for words in (["--force"], ["--soc", "910b"], ["--cann-fmod-names"]):
+    for words in (["--force"], ["--soc", "910b"], ["--cann-fmod-names"], ["--cann-cast-names"]):
         assert "would run" in host.install("--dry-run", *words).out
     monkeypatch.setattr(sources, "fingerprint", lambda: "edited")
     assert "would run" in host.install("--dry-run").out
@@ -113,7 +113,7 @@ def test_mindspore_finds_the_installed_package_and_runs_it(host, tmp_path):
 @pytest.mark.parametrize(
     ("fault", "step", "words"),
     [
-        ("op_build", 2, "aic-ascend310p-ops-info.ini is missing.*op_build error"),
+        ("op_build", 2, "opbuild ops error.*Fix: op_proto.cc is missing because CANN's op_build"),
         ("kernel", 3, "mod_v3.cpp:7:1: error: a fault"),
         ("kernel_memory", 3, "Fix: use less memory"),
         ("kernel_empty", 3, r"ModV3_\w+\.o is missing or empty"),
@@ -124,6 +124,7 @@ def test_mindspore_finds_the_installed_package_and_runs_it(host, tmp_path):
         ("unpack_partly", 5, "liboptiling.so is missing"),
         ("exports_hidden", 5, "does not export aclnnInplaceModV3"),
         ("undefined_symbol", 5, "undefined symbol: __wrap_dlsym"),
+        ("undefined_in_tiling", 5, "liboptiling.so: undefined symbol"),
     ],
 )
 def test_a_failed_step_is_explained_and_keeps_the_install(host, monkeypatch, fault, step, words):

@@ -82,17 +82,32 @@ def test_no_toolkit(host):
     assert f"found in {host.tmp}." in refusal(host, "--cann", host.tmp)
 
 
-@pytest.mark.parametrize(("card", "soc"), [("310P1", "ascend310p"), ("910B4-1", "ascend910b")])
+@pytest.mark.parametrize(
+    ("card", "soc"),
+    [
+        ("310P1", "ascend310p"),
+        ("310Pvir04", "ascend310p"),
+        ("910B4-1", "ascend910b"),
+        ("910B3vir05_1c_16g", "ascend910b"),
+    ],
+)
 def test_the_chip_comes_from_npu_smi_unless_it_is_named(host, cann, card, soc):
     os.environ["STAND_IN_CHIP"] = card
     assert f"Chip:     {soc}" in host.install("--dry-run").out
     assert "Chip:     ascend910b" in host.install("--dry-run", "--soc", "Ascend910B2").out
 
 
-@pytest.mark.parametrize("card", ["910B", "910", "310B4"])
+@pytest.mark.parametrize("card", ["910B", "910Bvir04", "910", "310B4"])
 def test_other_cards_are_refused(host, cann, card):
     os.environ["STAND_IN_CHIP"] = card
     assert f"no kernels for the chip 'Ascend{card}" in refusal(host)
+
+
+def test_the_cast_names_are_built_only_for_a_chip_that_needs_them(host, cann):
+    assert "CANN_CAST_NAMES=True" in host.install("--dry-run", "--cann-cast-names").out
+    output = host.install("--dry-run", "--cann-cast-names", "--soc", "910B4").out
+    assert "--cann-cast-names is not needed" in output
+    assert "CANN_CAST_NAMES=False" in output
 
 
 def test_every_problem_is_listed_at_once(host, cann):

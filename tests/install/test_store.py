@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ms_cast_v3.ascend import archive, locations, manifest, state, store
+from simulator.toolkit import create
 from tests.support.host import KERNEL, snapshot, tiny_package
 
 
@@ -175,6 +176,22 @@ def test_a_prefix_that_cann_cannot_take_is_refused(host, name):
         assert "CANN cannot take the prefix" in result.err
         assert "unquoted" in result.err
     assert not (host.root / name).exists()
+
+
+def test_a_prefix_that_cann_takes_for_its_own_is_refused(host):
+    (host.root / "link").symlink_to(host.root / "my-built-ins")
+    file = host.package_file()
+    for prefix in (host.root / "built-in/ops", host.root / "link"):
+        assert "path that holds 'built-in'" in host.install("--from", file, "--prefix", prefix).err
+
+
+def test_force_does_not_install_what_cann_would_pass_over(host):
+    create(host.home / "Ascend", "template", libraries=False)
+    package = tiny_package(host.root / "package")
+    (package / "version.info").write_text("custom_opp_compiler_version=9.1.0\n")
+    archive.pack(package, host.root / "file")
+    result = host.install("--from", host.root / "file", "--force")
+    assert (result.status, "this CANN loads only >=6.3, <=8.2" in result.err) == (1, True)
 
 
 def test_relative_linked_and_chinese_prefixes(host, monkeypatch):

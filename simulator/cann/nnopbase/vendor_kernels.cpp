@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <sstream>
 
@@ -28,12 +30,36 @@ struct Refusal {
   std::string reason;
 };
 
+std::string Setting(const std::string& folder, const std::string& key) {
+  std::ifstream file(folder + "/version.info");
+  for (std::string line; std::getline(file, line);) {
+    if (line.rfind(key + "=", 0) == 0) return line.substr(key.size() + 1);
+  }
+  return "";
+}
+
+// CANN takes a path that holds "built-in" for one of its own, and passes over a package whose
+// compiler lies outside the runtime's range (metadef: opp_so_manager.cc, plugin_manager.cc).
+bool IsPassedOver(const std::string& package) {
+  if (package.find("built-in") != std::string::npos) return true;
+  const char* home = std::getenv("ASCEND_HOME_PATH");
+  const std::string range =
+      Setting(std::string(home == nullptr ? "" : home) + "/compiler", "required_opp_abi_version");
+  const std::string built = Setting(package, "custom_opp_compiler_version");
+  double oldest = 0, newest = 0;
+  if (built.empty() || std::sscanf(range.c_str(), "\">=%lf, <=%lf", &oldest, &newest) != 2) {
+    return false;
+  }
+  return std::atof(built.c_str()) < oldest || std::atof(built.c_str()) > newest;
+}
+
 // Like CANN, reads the search path once, and lets the first package with an op type keep it.
 std::map<std::string, VendorOperator> LoadOperators() {
   std::map<std::string, VendorOperator> operators;
   const char* variable = std::getenv("ASCEND_CUSTOM_OPP_PATH");
   std::istringstream search_path(variable == nullptr ? "" : variable);
   for (std::string package; std::getline(search_path, package, ':');) {
+    if (IsPassedOver(package)) continue;
     const std::string root = package + "/op_impl/ai_core/tbe/";
     // Named apart from liboptiling.so, so that packages built for the real CANN are passed over.
     void* library = dlopen((root + "op_tiling/libsimulated_host.so").c_str(), RTLD_NOW);

@@ -142,7 +142,10 @@ const char* aclGetRecentErrMsg() {
   return handed_out.empty() ? nullptr : handed_out.c_str();
 }
 
-const char* aclrtGetSocName() { return ThisChip().reported_name; }
+const char* aclrtGetSocName() {
+  const char* model = std::getenv("MS_CAST_V3_SIMULATED_MODEL");  // Such as Ascend310P1.
+  return model != nullptr ? model : ThisChip().reported_name;
+}
 
 size_t aclDataTypeSize(aclDataType type) {
   switch (type) {

@@ -22,7 +22,8 @@ function(stand_in_run)
   endif()
 endfunction()
 
-# A failure of op_build itself is printed and no more, as in CANN's template.
+# A failure of op_build itself is printed and no more, as in CANN's template. CMake then stops at
+# the op_proto.cc that it should have written.
 function(stand_in_generate)
   foreach(source ${ARGN} ${ASCEND_CANN_PACKAGE_PATH}/tools/opbuild/op_build.cpp)
     get_filename_component(name ${source} NAME_WE)
@@ -32,7 +33,6 @@ function(stand_in_generate)
   endforeach()
   stand_in_run(${CMAKE_CXX_COMPILER} ${objects} -o op_build)
   execute_process(COMMAND ${CMAKE_CURRENT_BINARY_DIR}/op_build ${ASCEND_AUTOGEN_PATH})
-  file(TOUCH ${ASCEND_AUTOGEN_PATH}/op_proto.cc)
 endfunction()
 
 function(stand_in_install_libraries tiling proto api)
@@ -45,6 +45,10 @@ function(stand_in_install_libraries tiling proto api)
   install(TARGETS ${api} DESTINATION ${stand_in_vendor}/op_api/lib)
   file(CREATE_LINK ${platform}/libcust_opmaster_rt2.0.so ${CMAKE_BINARY_DIR}/liboptiling.so SYMBOLIC)
   install(FILES ${CMAKE_BINARY_DIR}/liboptiling.so DESTINATION ${stand_in_tbe}/op_tiling)
+  file(STRINGS ${ASCEND_CANN_PACKAGE_PATH}/compiler/version.info version REGEX "^Version=")
+  string(REPLACE Version custom_opp_compiler_version version ${version})
+  file(WRITE ${CMAKE_BINARY_DIR}/version.info "${version}\n")
+  install(FILES ${CMAKE_BINARY_DIR}/version.info DESTINATION ${stand_in_vendor})
   file(GLOB generated_headers ${ASCEND_AUTOGEN_PATH}/aclnn_*.h)
   install(FILES ${generated_headers} DESTINATION ${stand_in_vendor}/op_api/include)
 
@@ -53,6 +57,8 @@ function(stand_in_install_libraries tiling proto api)
     file(WRITE ${CMAKE_BINARY_DIR}/hide.map "{ local: aclnnInplace*; };")
   elseif("$ENV{STAND_IN_FAULT}" STREQUAL "undefined_symbol")
     target_link_options(${api} PRIVATE -Wl,--wrap=dlsym)
+  elseif("$ENV{STAND_IN_FAULT}" STREQUAL "undefined_in_tiling")
+    target_link_options(${tiling} PRIVATE -Wl,--wrap=__cxa_atexit)
   endif()
 
   # As in CANN, this does not build the kernels.

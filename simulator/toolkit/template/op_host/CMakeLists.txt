@@ -6,7 +6,7 @@ add_library(cust_optiling SHARED ${host_sources})
 target_compile_definitions(cust_optiling PRIVATE OP_TILING_LIB)
 target_link_libraries(cust_optiling PRIVATE intf_pub)
 
-add_library(cust_op_proto SHARED ${host_sources})
+add_library(cust_op_proto SHARED ${host_sources} ${ASCEND_AUTOGEN_PATH}/op_proto.cc)
 target_compile_definitions(cust_op_proto PRIVATE OP_PROTO_LIB)
 target_link_libraries(cust_op_proto PRIVATE intf_pub)
 
