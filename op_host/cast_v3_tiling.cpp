@@ -1,4 +1,4 @@
-// Tiling of CastV3: checks the call, then picks the path, the core split and the tile size.
+// Tiling of CastV3: checks the call, then picks the core split and the tile size.
 #include "../op_kernel/cast_plan.h"
 #include "../op_proto/type_queries.h"
 #include "tiling.h"
@@ -13,16 +13,13 @@ enum AttributeIndex : size_t { kDstType, kRoundMode, kSaturate };
 
 struct PairPlan {
   CastCombination pair;
-  CastPath path;
   uint32_t buffer_bytes_per_lane;
 };
 
 // Null if there is no binary for these CANN type numbers.
 const PairPlan* FindPlan(int64_t src, int64_t dst) {
-#define MS_CAST_V3_ROW(from, to, modes)     \
-  {{DType::from, DType::to, modes},         \
-   CastPlan<DType::from, DType::to>::kPath, \
-   CastPlan<DType::from, DType::to>::kBufferBytesPerLane},
+#define MS_CAST_V3_ROW(from, to, modes) \
+  {{DType::from, DType::to, modes}, CastPlan<DType::from, DType::to>::kBufferBytesPerLane},
   static const PairPlan kRows[] = {MS_CAST_V3_CAST_BINARIES(MS_CAST_V3_ROW)};
 #undef MS_CAST_V3_ROW
   for (const PairPlan& row : kRows) {
@@ -71,7 +68,7 @@ ge::graphStatus TileCastV3(gert::TilingContext* context) {
   const CastSpec options = pair.Resolve(mode, AttributeOr(*attributes, kSaturate, false));
   tiling->round_mode = static_cast<int32_t>(options.mode);
   tiling->saturate = options.saturate;
-  return context->SetTilingKey(static_cast<uint64_t>(plan->path));
+  return context->SetTilingKey(MS_CAST_V3_KEY_CAST);
 }
 
 }  // namespace ms_cast_v3

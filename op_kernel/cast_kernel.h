@@ -46,15 +46,12 @@ class CastKernel {
   CastSpec options_;
 };
 
-// CANN compiles every tiling key for every pair. Only the pair's own path gets a body.
-template <CastPath kPath, DType kSrc, DType kDst>
+template <DType kSrc, DType kDst>
 __aicore__ inline void RunCast(GM_ADDR x, GM_ADDR y, const CastTiling& tiling) {
-  if constexpr (kPath == CastPlan<kSrc, kDst>::kPath) {
-    AscendC::TPipe pipe;
-    CastKernel<kSrc, kDst> kernel;
-    kernel.Init(pipe, x, y, tiling);
-    kernel.Process(y, tiling.tiles);
-  }
+  AscendC::TPipe pipe;
+  CastKernel<kSrc, kDst> kernel;
+  kernel.Init(pipe, x, y, tiling);
+  kernel.Process(y, tiling.tiles);
 }
 
 }  // namespace ms_cast_v3

@@ -6,23 +6,14 @@
 #include "op_types.h"
 #include "tile/plan.h"
 
-// The tiling keys. CANN finds them by scanning the preprocessed kernel, so they have to be macros.
-#define MS_CAST_V3_KEY_TO_BOOL 1
-#define MS_CAST_V3_KEY_INTEGER_TO_INTEGER 2
-#define MS_CAST_V3_KEY_INTEGER_TO_FLOAT 3
-#define MS_CAST_V3_KEY_FLOAT_TO_INTEGER 4
-#define MS_CAST_V3_KEY_FLOAT_TO_FLOAT 5
+// The only tiling key: CANN compiles every key for every pair. It finds keys by scanning the
+// preprocessed kernel, so this has to be a macro.
+#define MS_CAST_V3_KEY_CAST 1
 
 namespace ms_cast_v3 {
 
 // A bool source counts as an integer.
-enum class CastPath : uint32_t {
-  kToBool = MS_CAST_V3_KEY_TO_BOOL,
-  kIntegerToInteger = MS_CAST_V3_KEY_INTEGER_TO_INTEGER,
-  kIntegerToFloat = MS_CAST_V3_KEY_INTEGER_TO_FLOAT,
-  kFloatToInteger = MS_CAST_V3_KEY_FLOAT_TO_INTEGER,
-  kFloatToFloat = MS_CAST_V3_KEY_FLOAT_TO_FLOAT,
-};
+enum class CastPath { kToBool, kIntegerToInteger, kIntegerToFloat, kFloatToInteger, kFloatToFloat };
 
 // clang-format off
 template <DType kSrc, DType kDst>

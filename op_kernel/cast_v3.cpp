@@ -3,8 +3,6 @@
 
 extern "C" __global__ __aicore__ void cast_v3(GM_ADDR x, GM_ADDR y, GM_ADDR workspace,
                                               GM_ADDR tiling) {
-  using ms_cast_v3::CastPath;
-  using ms_cast_v3::RunCast;
   constexpr ms_cast_v3::DType kSrc = MS_CAST_V3_DTYPE_OF(DTYPE_X);
   constexpr ms_cast_v3::DType kDst = MS_CAST_V3_DTYPE_OF(DTYPE_Y);
   (void)workspace;
@@ -13,15 +11,7 @@ extern "C" __global__ __aicore__ void cast_v3(GM_ADDR x, GM_ADDR y, GM_ADDR work
 #endif
   REGISTER_TILING_DEFAULT(ms_cast_v3::CastTiling);
   GET_TILING_DATA(data, tiling);
-  if (TILING_KEY_IS(MS_CAST_V3_KEY_TO_BOOL)) {
-    RunCast<CastPath::kToBool, kSrc, kDst>(x, y, data);
-  } else if (TILING_KEY_IS(MS_CAST_V3_KEY_INTEGER_TO_INTEGER)) {
-    RunCast<CastPath::kIntegerToInteger, kSrc, kDst>(x, y, data);
-  } else if (TILING_KEY_IS(MS_CAST_V3_KEY_INTEGER_TO_FLOAT)) {
-    RunCast<CastPath::kIntegerToFloat, kSrc, kDst>(x, y, data);
-  } else if (TILING_KEY_IS(MS_CAST_V3_KEY_FLOAT_TO_INTEGER)) {
-    RunCast<CastPath::kFloatToInteger, kSrc, kDst>(x, y, data);
-  } else if (TILING_KEY_IS(MS_CAST_V3_KEY_FLOAT_TO_FLOAT)) {
-    RunCast<CastPath::kFloatToFloat, kSrc, kDst>(x, y, data);
+  if (TILING_KEY_IS(MS_CAST_V3_KEY_CAST)) {
+    ms_cast_v3::RunCast<kSrc, kDst>(x, y, data);
   }
 }

@@ -28,14 +28,15 @@ struct CastSpec {
 };
 
 // DTYPE_X may spell a type that the chip's compiler lacks (bfloat16_t on the 310P), so it is only
-// ever pasted into a name: MS_CAST_V3_DTYPE_OF(DTYPE_X) is the DType.
+// ever pasted into a name: MS_CAST_V3_DTYPE_OF(DTYPE_X) is the DType. Some compilers define half as
+// a macro, so the table's spellings are expanded before pasting, as DTYPE_X has to be.
+#define MS_CAST_V3_SPELLED(c_type) kSpelled_##c_type
+#define MS_CAST_V3_DTYPE_OF(c_type) ::ms_cast_v3::MS_CAST_V3_SPELLED(c_type)
+
 #define MS_CAST_V3_SPELLING(type, name, kind, bytes, digits, bias, specials, c_type) \
-  constexpr DType kSpelled_##c_type = DType::type;
+  constexpr DType MS_CAST_V3_SPELLED(c_type) = DType::type;
 MS_CAST_V3_TYPES(MS_CAST_V3_SPELLING)
 #undef MS_CAST_V3_SPELLING
-
-#define MS_CAST_V3_PASTE_SPELLING(c_type) ::ms_cast_v3::kSpelled_##c_type
-#define MS_CAST_V3_DTYPE_OF(c_type) MS_CAST_V3_PASTE_SPELLING(c_type)
 
 }  // namespace ms_cast_v3
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ms_cast_v3._core.table import COMBINATIONS, ROUND_MODES, TYPES
-from simulator import Chip, TilingError
+from simulator import Chip, TilingError, build
 from tests.support import inputs
 from tests.support.device import SOCS, USABLE_BUFFER, cast_on, cast_tiling
 
@@ -46,18 +46,9 @@ def test_the_tile_is_the_largest_that_fits(soc):
         assert used <= USABLE_BUFFER[soc] < used // tile * (tile + LANE_QUANTUM), (src, dst)
 
 
-@pytest.mark.parametrize(
-    ("src", "dst", "key"),
-    [
-        ("bfloat16", "bool", 1),
-        ("bool", "int64", 2),
-        ("int64", "bfloat16", 3),
-        ("float16", "uint8", 4),
-        ("bfloat16", "float16", 5),
-    ],
-)
-def test_the_key_names_the_path(src, dst, key):
-    assert cast_tiling(Chip("ascend310p"), 100, src, dst).key == key
+def test_each_binary_is_compiled_for_one_tiling_key():
+    entry = (build.REPOSITORY / "op_kernel" / "cast_v3.cpp").read_text()
+    assert entry.count("TILING_KEY_IS") == 1
 
 
 @pytest.mark.parametrize(

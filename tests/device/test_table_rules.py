@@ -64,3 +64,10 @@ def test_a_chip_without_a_record(errors_of):
 def test_one_header_reads_the_chip_macro():
     files = (path for path in (build.REPOSITORY / "op_kernel").rglob("*") if path.is_file())
     assert [path.name for path in files if "__CCE_AICORE__" in path.read_text()] == ["chip.h"]
+
+
+def test_a_type_whose_name_is_a_macro(errors_of):
+    """As half is in some releases of CANN 8.2."""
+    assert (
+        errors_of({}, "cast_v3.cpp", "-Dhalf=__cce_half", "-DDTYPE_X=half", "-DDTYPE_Y=float") == ""
+    )
