@@ -9,7 +9,7 @@ import argparse
 import csv
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +28,7 @@ from ms_cast_v3._core.table import (
     TYPES,
     accepted_round_modes,
 )
-from simulator import SOCS, BuildError, Chip, Cost
+from simulator import SOCS, BuildError, Chip, Cost, CostModel
 
 ELEMENTS = 1 << 22
 CORES = 8
@@ -36,12 +36,15 @@ PAGE = "device-performance.md"
 UPSTREAM = Path(__file__).with_name("upstream_repeats.csv")
 
 Pair = tuple[str, str]
+NINE_TYPE_PAIRS = [pair for pair, group in PAIRS.items() if group in ("base", "extended")]
 
 
 @dataclass(frozen=True)
 class Options:
     round_mode: str | None = None
     saturate: bool = False
+    elements: int = ELEMENTS
+    model: CostModel = field(default_factory=CostModel)
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,11 @@ class Row:
 
     src: str
     dst: str
+    elements: int
     cost: Cost
 
-    @staticmethod
-    def scale(total: float) -> float:
-        return total * 1024 / ELEMENTS
+    def scale(self, total: float) -> float:
+        return total * 1024 / self.elements
 
     @property
     def repeats(self) -> float:
@@ -75,25 +78,21 @@ class Row:
     def ratio(self) -> float:
         return self.cycles / self.limit
 
-    @property
-    def calls_per_tile(self) -> float:
-        """Every tile is dequeued on its way in and on its way out."""
-        return 2 * self.cost.calls / self.cost.by_call["DeQue"][0]
-
 
 def measure(soc: str, pairs: Sequence[Pair], options: Options) -> Iterator[Row]:
     """Skips the pairs that refuse the round mode."""
-    chip = Chip(soc, cores=CORES)
+    chip = Chip(soc, cores=CORES, model=options.model)
     mode = options.round_mode
     attrs = {
         "round_mode": DEFAULT_ROUND_MODE if mode is None else ROUND_MODES[mode].cann,
         "saturate": options.saturate,
     }
-    patterns = np.random.default_rng(0).integers(0, 1 << 64, ELEMENTS, np.uint64)
+    patterns = np.random.default_rng(0).integers(0, 1 << 64, options.elements, np.uint64)
     for src, dst in pairs:
         if mode is None or mode in accepted_round_modes(src, dst):
-            bits = patterns.view(f"u{TYPES[src].bytes}")[:ELEMENTS]
-            yield Row(src, dst, chip.run("CastV3", [(bits, src)], (bits.shape, dst), attrs).cost)
+            bits = patterns.view(f"u{TYPES[src].bytes}")[: options.elements]
+            cost = chip.run("CastV3", [(bits, src)], (bits.shape, dst), attrs).cost
+            yield Row(src, dst, options.elements, cost)
 
 
 def upstream_repeats() -> dict[Pair, tuple[float, bool]]:
@@ -116,7 +115,7 @@ def pair_table(rows: Sequence[Row]) -> str:
         pair: f"{repeats:.0f}{'' if exact else ' (inexact)'}"
         for pair, (repeats, exact) in upstream_repeats().items()
     }
-    header = "From,To,Repeats,Upstream's,Cycles,Limit,Cycles / limit,Vector,Issue,Calls a tile"
+    header = "From,To,Repeats,Upstream's,Cycles,Limit,Cycles / limit,Vector,Conflicts,Issue"
     return markdown_table(
         header.split(","),
         (
@@ -129,8 +128,8 @@ def pair_table(rows: Sequence[Row]) -> str:
                 f"{row.limit:.0f}",
                 f"{row.ratio:.2f}",
                 f"{row.scale(row.cost.vector_cycles):.0f}",
+                f"{row.scale(row.cost.conflicts):.0f}",
                 f"{row.scale(row.cost.issue_cycles):.0f}",
-                f"{row.calls_per_tile:.0f}",
             ]
             for row in rows
         ),
@@ -178,10 +177,16 @@ def summary_table(runs: dict[tuple[str, Options], list[Row]]) -> str:
     return markdown_table(header, lines)
 
 
-def measure_all_options(soc: str, pairs: Sequence[Pair]) -> dict[tuple[str, Options], list[Row]]:
+def measure_all_options(
+    soc: str, pairs: Sequence[Pair], base: Options
+) -> dict[tuple[str, Options], list[Row]]:
     """A round mode is measured only where it matters: from a float, to anything but bool."""
     rounding = [(src, dst) for src, dst in pairs if TYPES[src].is_float and dst != "bool"]
-    every = [Options(mode, on) for mode in (None, *ROUND_MODES) for on in (False, True)]
+    every = [
+        replace(base, round_mode=mode, saturate=on)
+        for mode in (None, *ROUND_MODES)
+        for on in (False, True)
+    ]
     return {
         (soc, options): list(measure(soc, rounding if options.round_mode else pairs, options))
         for options in every
@@ -189,9 +194,9 @@ def measure_all_options(soc: str, pairs: Sequence[Pair]) -> dict[tuple[str, Opti
 
 
 def write_docs() -> None:
-    runs = measure_all_options("ascend310p", list(PAIRS))
+    runs = measure_all_options("ascend310p", NINE_TYPE_PAIRS, Options())
     default = runs["ascend310p", Options()]
-    runs["ascend910b", Options()] = list(measure("ascend910b", list(PAIRS), Options()))
+    runs["ascend910b", Options()] = list(measure("ascend910b", NINE_TYPE_PAIRS, Options()))
     write_section(PAGE, "summary", summary_table(runs))
     write_section(PAGE, "repeats", repeat_totals(default))
     write_section(PAGE, "pairs", pair_table(default))
@@ -211,13 +216,19 @@ def parse_arguments() -> argparse.Namespace:
             metavar="TYPE",
             help=f"only the pairs {side} these types",
         )
+    parser.add_argument("--elements", type=int, default=ELEMENTS, help="default 2^22")
+    CostModel.add_flags(parser)
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--csv", action="store_true", help="one row a pair, and nothing else")
     output.add_argument("--calls", action="store_true", help="each pair's calls, by name")
     output.add_argument("--summary", action="store_true", help="one row for each set of options")
     output.add_argument("--write-docs", action="store_true", help=f"rewrite docs/{PAGE}")
     arguments = parser.parse_args()
-    arguments.pairs = [(s, d) for s, d in PAIRS if s in arguments.src and d in arguments.dst]
+    if arguments.elements < 1:
+        parser.error("--elements must be at least 1")
+    arguments.pairs = [
+        (s, d) for s, d in NINE_TYPE_PAIRS if s in arguments.src and d in arguments.dst
+    ]
     mode = arguments.round_mode
     if not any(mode is None or mode in accepted_round_modes(*pair) for pair in arguments.pairs):
         parser.error("no pair of different types fits --src, --dst and --round-mode")
@@ -226,19 +237,24 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    options = Options(arguments.round_mode, arguments.saturate)
+    options = Options(
+        arguments.round_mode,
+        arguments.saturate,
+        arguments.elements,
+        CostModel.from_flags(arguments),
+    )
     rows = measure(arguments.soc, arguments.pairs, options)
     if arguments.write_docs:
         write_docs()
     elif arguments.summary:
-        print(summary_table(measure_all_options(arguments.soc, arguments.pairs)))
+        print(summary_table(measure_all_options(arguments.soc, arguments.pairs, options)))
     elif arguments.csv:
         print_csv(rows)
     elif arguments.calls:
         for row in rows:
-            print(f"{row.src} to {row.dst}, calls and repeats per 1024 elements:")
-            for name, (calls, repeats) in row.cost.by_call.items():
-                print(f"  {name:16}{row.scale(calls):8.2f}{row.scale(repeats):8.1f}")
+            print(f"{row.src} to {row.dst}, calls, repeats and conflicts per 1024 elements:")
+            for name, counts in row.cost.by_call.items():
+                print(f"  {name:16}", *(f"{row.scale(count):8.2f}" for count in counts))
     else:
         measured = list(rows)
         summary = summary_table({(arguments.soc, options): measured})

@@ -6,13 +6,15 @@ import ctypes
 import functools
 import json
 from collections.abc import Sequence
-from ctypes import POINTER, c_char_p, c_int64, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int64, c_uint32, c_uint64, c_void_p
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ms_cast_v3._core.table import TYPES
 
 from . import build
+from .cost_model import CostModel
 from .results import CoreCost, Cost, Tiling
 
 
@@ -66,11 +68,25 @@ def _pack(tensors: Sequence[Tensor], attributes: Sequence[int] = ()) -> _Call:
 
 
 @functools.cache
+def _packed_model(model: CostModel) -> Any:
+    return _array(c_double, astuple(model))
+
+
+@functools.cache
 def _runtime() -> ctypes.CDLL:
     library = ctypes.CDLL(str(build.runtime_library()))
     tile, run = library.ms_cast_v3_sim_tile, library.ms_cast_v3_sim_run
     tile.argtypes = (POINTER(_Call), c_char_p, c_uint32, c_uint64, c_void_p)
-    run.argtypes = (POINTER(_Call), c_char_p, c_uint32, c_uint64, c_char_p, c_uint64, c_uint64)
+    run.argtypes = (
+        POINTER(_Call),
+        c_char_p,
+        c_uint32,
+        c_uint64,
+        c_char_p,
+        c_uint64,
+        c_uint64,
+        c_void_p,
+    )
     tile.restype = run.restype = c_char_p
     return library
 
@@ -103,7 +119,9 @@ def tile(
     return Tiling(block_dim, key, workspace_bytes, bytes.fromhex(data))
 
 
-def run(library: Path, tensors: Sequence[Tensor], tiling: Tiling, seed: int) -> Cost:
+def run(
+    library: Path, tensors: Sequence[Tensor], tiling: Tiling, seed: int, model: CostModel
+) -> Cost:
     cores, calls = _unpack(
         _runtime().ms_cast_v3_sim_run(
             _pack(tensors),
@@ -113,12 +131,13 @@ def run(library: Path, tensors: Sequence[Tensor], tiling: Tiling, seed: int) -> 
             tiling.data,
             len(tiling.data),
             seed,
+            _packed_model(model),
         )
     )
     *summed, ub_bytes = zip(*cores)
     totals: list[Any] = [*map(sum, summed), max(ub_bytes)]
     totals += [
         tuple(CoreCost(*core) for core in cores),
-        {name: (count, repeats) for name, count, repeats in calls},
+        {name: tuple(counts) for name, *counts in calls},
     ]
     return Cost(*totals)

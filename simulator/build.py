@@ -9,18 +9,24 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ms_cast_v3._core.table import OPERATORS, SIGNATURES, TYPES, file_stem
+
+from . import chips
+from .chips import SOCS as SOCS
 
 SIMULATOR = Path(__file__).resolve().parent
 REPOSITORY = SIMULATOR.parent
 HOST_INCLUDE = SIMULATOR / "host" / "include"
 CACHE = Path(os.environ.get("MS_CAST_V3_SIMULATOR_CACHE") or REPOSITORY / "build" / "simulator")
 
-#: Each chip's __CCE_AICORE__.
-SOCS = {"ascend310p": 200, "ascend910b": 220}
+#: The folder that holds op_kernel/, op_host/ and op_proto/. Planted faults point it at a copy.
+SOURCES = REPOSITORY
+#: Whether to build each combination of types alone when it first runs, which suits a few of them.
+ONE_AT_A_TIME = bool(os.environ.get("MS_CAST_V3_SIMULATOR_ONE_AT_A_TIME"))
 
 STRICT = ("-Wall", "-Wextra", "-Werror", "-fvisibility=hidden", "-ffp-contract=off")
 _EXPORT = 'extern "C" __attribute__((visibility("default")))'
@@ -29,11 +35,6 @@ _INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 class BuildError(RuntimeError):
     """The compiler is missing, or refused a source."""
-
-
-def require_soc(soc: str) -> None:
-    if soc not in SOCS:
-        raise ValueError(f"the simulator has {' and '.join(SOCS)}, not {soc!r}")
 
 
 def _compile(arguments: Sequence[str]) -> str:
@@ -57,7 +58,8 @@ def _fingerprint(sources: Iterable[Path], flags: Sequence[str]) -> str:
     folders = [Path(flag[2:]) for flag in flags if flag.startswith("-I") and flag != "-I"]
     folders += [Path(path) for flag, path in zip(flags, flags[1:]) if flag == "-I"]
     # Checkouts that share a cache share its builds too.
-    digest = hashlib.sha256(_toolchain() + repr(flags).replace(str(REPOSITORY), "").encode())
+    portable = repr(flags).replace(str(SOURCES), "").replace(str(REPOSITORY), "")
+    digest = hashlib.sha256(_toolchain() + portable.encode())
     pending, seen = [source.resolve() for source in sources], set()
     while pending:
         path = pending.pop()
@@ -106,11 +108,12 @@ def generated_source(lines: Iterable[str]) -> Path:
 def runtime_library() -> Path:
     """The simulated chip and its launcher. One translation unit parses the STL only once."""
     sources = sorted([*SIMULATOR.glob("chip/*.cpp"), *SIMULATOR.glob("host/*.cpp")])
+    includes = [f'#include "{path.relative_to(REPOSITORY)}"' for path in sources]
     # The vectoriser needs to know that lane arithmetic neither traps nor sets errno.
     speed = ("-O2", "-ftree-vectorize", "-march=native", "-fno-trapping-math", "-fno-math-errno")
     return cached_library(
         "ms_cast_v3_sim",
-        [generated_source(f'#include "{path.relative_to(REPOSITORY)}"' for path in sources)],
+        [generated_source([*includes, *chips.definition_lines()])],
         [
             "-std=c++17",
             *STRICT,
@@ -131,45 +134,59 @@ def tiling_library(op_type: str) -> Path:
         f'#include "op_host/{stem}_tiling.cpp"',
         f"{_EXPORT} const auto ms_cast_v3_tiling = &ms_cast_v3::Tile{op_type};",
     ]
-    flags = ["-std=c++11", *STRICT, f"-I{REPOSITORY}", f"-I{HOST_INCLUDE}"]
+    flags = ["-std=c++11", *STRICT, f"-I{SOURCES}", f"-I{HOST_INCLUDE}"]
     return cached_library(f"{stem}_tiling", [generated_source(lines)], flags)
 
 
-def compile_kernels(
-    entry: Path, function: str, tensors: Sequence[str], soc: str, types: Sequence[Sequence[str]]
-) -> Path:
-    """Build `function` once for each combination of types, as CANN does, but in one library.
+class Kernels(NamedTuple):
+    """A kernel's source, and the combinations of types to build it for."""
 
-    The library leaves the runtime's symbols open: the runtime that loads it supplies them.
-    """
-    require_soc(soc)
-    macros = [f"DTYPE_{tensor.upper()}" for tensor in tensors]
-    arguments = ", ".join(f"at[{index}]" for index in range(len(tensors) + 2))
-    included = entry.relative_to(REPOSITORY) if entry.is_relative_to(REPOSITORY) else entry
-    lines, rows = ['#include "kernel_operator.h"'], []
-    for combination in types:
-        renamed = "_".join([function, *combination])
-        spellings = [TYPES[name].c_type for name in combination]
-        definitions = {function: renamed, **dict(zip(macros, spellings))}
-        lines += [f"#define {macro} {value}" for macro, value in definitions.items()]
-        lines += [f'#include "{included}"', *(f"#undef {macro}" for macro in definitions)]
+    entry: str
+    function: str
+    tensors: Sequence[str]
+    types: Sequence[Sequence[str]]
+
+    @staticmethod
+    def of(op_type: str, types: Sequence[Sequence[str]] | None = None) -> Kernels:
+        stem, definition = file_stem(op_type), OPERATORS[op_type]
+        tensors = [*definition["inputs"], *definition["outputs"]]
+        return Kernels(f"op_kernel/{stem}.cpp", stem, tensors, types or SIGNATURES[op_type])
+
+    def name(self, combination: Sequence[str]) -> str:
+        return "_".join([self.function, *combination])
+
+    def lines(self) -> Iterator[str]:
+        """Includes the source once for each combination, as CANN compiles it."""
+        macros = [f"DTYPE_{tensor.upper()}" for tensor in self.tensors]
+        for combination in self.types:
+            spellings = [TYPES[name].c_type for name in combination]
+            definitions = {self.function: self.name(combination), **dict(zip(macros, spellings))}
+            yield from (f"#define {macro} {value}" for macro, value in definitions.items())
+            yield f'#include "{self.entry}"'
+            yield from (f"#undef {macro}" for macro in definitions)
+
+
+def kernel_flags(soc: str) -> list[str]:
+    folders = (SIMULATOR / "ascendc", SOURCES, REPOSITORY)
+    return ["-std=c++17", "-O0", *chips.compiler_macros(soc), *(f"-I{path}" for path in folders)]
+
+
+def compile_kernels(kernels: Kernels, soc: str) -> Path:
+    """One library. It leaves the runtime's symbols open, for the runtime that loads it."""
+    flags = [*kernel_flags(soc), *STRICT, "-Wdouble-promotion"]
+    arguments = ", ".join(f"at[{index}]" for index in range(len(kernels.tensors) + 2))
+    lines = ['#include "kernel_operator.h"', *kernels.lines()]
+    lines.append("static const ms_cast_v3::sim::KernelEntry kEntries[] = {")
+    for combination in kernels.types:
         numbers = ", ".join(str(TYPES[name].cann) for name in combination)
-        rows.append(f"{{{{{numbers}}}, [](uint8_t** at) {{ {renamed}({arguments}); }}}},")
-    lines += ["static const ms_cast_v3::sim::KernelEntry kEntries[] = {", *rows, "};"]
+        call = f"{kernels.name(combination)}({arguments});"
+        lines.append(f"{{{{{numbers}}}, [](uint8_t** at) {{ {call} }}}},")
     lines.append(
-        f"{_EXPORT} const ms_cast_v3::sim::KernelTable ms_cast_v3_kernels = "
-        f'{{"{soc}", {len(tensors)}, {len(rows)}, kEntries}};'
+        f"}}; {_EXPORT} const ms_cast_v3::sim::KernelTable ms_cast_v3_kernels = "
+        f'{{"{soc}", {len(kernels.tensors)}, {len(kernels.types)}, kEntries}};'
     )
-    flags = [
-        *("-std=c++17", "-O0", *STRICT, "-Wdouble-promotion", f"-D__CCE_AICORE__={SOCS[soc]}"),
-        *(f"-I{SIMULATOR / 'ascendc'}", f"-I{REPOSITORY}"),
-    ]
-    return cached_library(
-        f"{function}_{soc}",
-        [generated_source(lines)],
-        flags,
-        ["-Wl,--no-as-needed", _runtime_stub()],
-    )
+    link = ["-Wl,--no-as-needed", str(_runtime_stub())]
+    return cached_library(f"{kernels.function}_{soc}", [generated_source(lines)], flags, link)
 
 
 @functools.cache
@@ -179,13 +196,13 @@ def _runtime_stub() -> Path:
 
 
 @functools.cache
-def kernel_library(op_type: str, soc: str) -> Path:
-    """An operator's kernels for one chip, for every combination of types."""
-    stem, definition = file_stem(op_type), OPERATORS[op_type]
-    return compile_kernels(
-        REPOSITORY / "op_kernel" / f"{stem}.cpp",
-        stem,
-        [*definition["inputs"], *definition["outputs"]],
-        soc,
-        SIGNATURES[op_type],
-    )
+def kernel_library(op_type: str, soc: str, only: tuple[str, ...] | None = None) -> Path:
+    """An operator's kernels for one chip: for every combination of types, or `only` for one."""
+    return compile_kernels(Kernels.of(op_type, [only] if only else None), soc)
+
+
+def library_for(op_type: str, soc: str, types: tuple[str, ...]) -> Path:
+    """A library that has these types of inputs and outputs, if the operator does."""
+    if ONE_AT_A_TIME and types in SIGNATURES[op_type]:
+        return kernel_library(op_type, soc, types)
+    return kernel_library(op_type, soc)

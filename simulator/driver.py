@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from ms_cast_v3._core.table import OPERATORS, TYPES
 
 from . import _bridge, build
+from .chips import require_soc
+from .cost_model import CostModel
 from .results import Cost, Tiling
 
 Bits = NDArray[Any]
@@ -67,10 +69,12 @@ class Chip:
         *,
         cores: int | None = None,
         ub_bytes: int | None = None,
+        model: CostModel | None = None,
     ) -> None:
-        build.require_soc(soc)
+        require_soc(soc)
         self.soc = soc
         self.seed = seed
+        self.model = model or CostModel()
         self._cores = cores or 0
         self._ub_bytes = ub_bytes or 0
 
@@ -102,7 +106,8 @@ class Chip:
     ) -> Result:
         """Run tiling, then the kernel for these types. `launch` explains the last two arguments."""
         tiling = self.tile(op_type, [(bits.shape, dtype) for bits, dtype in inputs], output, attrs)
-        library = build.kernel_library(op_type, self.soc)
+        types = (*(dtype for _, dtype in inputs), output[1])
+        library = build.library_for(op_type, self.soc, types)
         return self.launch(library, tiling, inputs, output, offsets, aliases)
 
     def launch(
@@ -136,4 +141,6 @@ class Chip:
             _bridge.Tensor(shape, dtype, array.ctypes.data)
             for (shape, dtype), array in zip(layouts, arrays)
         ]
-        return Result(arrays[-1], tiling, _bridge.run(library, tensors, tiling, self.seed))
+        return Result(
+            arrays[-1], tiling, _bridge.run(library, tensors, tiling, self.seed, self.model)
+        )

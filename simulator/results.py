@@ -23,6 +23,8 @@ class CoreCost:
     ddr_cycles: float
     calls: int
     repeats: int
+    #: Turns at the banks that repeats had to wait for.
+    conflicts: int
     bytes_read: int
     bytes_written: int
     ub_bytes: int
@@ -33,8 +35,8 @@ class Cost(CoreCost):
     """The sums over all cores, except that `ub_bytes` is the most that any core takes."""
 
     cores: tuple[CoreCost, ...]
-    #: An API's name to its calls and its vector repeats.
-    by_call: dict[str, tuple[int, int]]
+    #: An API's name to its calls, vector repeats and conflicts.
+    by_call: dict[str, tuple[int, int, int]]
 
     @property
     def longest_core_cycles(self) -> float:

@@ -34,19 +34,19 @@ struct DataCopyPadExtParams {
 
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, Unnarrowed<uint32_t> count) {
-  sim::CopyIn(dst.place, src.address, count * sizeof(T));
+  sim::CopyIn(dst.place, HostAddress(src.address), count * sizeof(T));
 }
 
 template <typename T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, Unnarrowed<uint32_t> count) {
-  sim::CopyOut(dst.address, src.place, count * sizeof(T));
+  sim::CopyOut(HostAddress(dst.address), src.place, count * sizeof(T));
 }
 
 template <typename T>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  const DataCopyExtParams& params, const DataCopyPadExtParams<T>& pad) {
   sim::CopyInPadded(
-      dst.place, src.address,
+      dst.place, HostAddress(src.address),
       {params.blockCount, params.blockLen, params.srcStride, params.dstStride * kCopyBlockBytes},
       {pad.leftPadding, pad.rightPadding, pad.isPad ? &pad.paddingValue : nullptr});
 }
@@ -55,7 +55,7 @@ template <typename T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                  const DataCopyExtParams& params) {
   sim::CopyOutPadded(
-      dst.address, src.place,
+      HostAddress(dst.address), src.place,
       {params.blockCount, params.blockLen, params.srcStride * kCopyBlockBytes, params.dstStride});
 }
 

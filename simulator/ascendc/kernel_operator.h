@@ -1,5 +1,5 @@
-// The part of the AscendC API that this project's kernels use, on the simulated chip. Build with
-// __CCE_AICORE__ set to 200 (Ascend 310P) or 220 (Ascend 910B). Signatures are the vendor's.
+// The part of the AscendC API that this project's kernels use, on the simulated chip.
+// Signatures are the vendor's.
 #pragma once
 
 #include "simulator/ascendc/data_copy.h"

@@ -7,14 +7,17 @@
 
 #include "simulator/chip/instructions.h"
 
-#if __CCE_AICORE__ != 200 && __CCE_AICORE__ != 220
-#error "__CCE_AICORE__ must be 200 (Ascend 310P) or 220 (Ascend 910B)"
-#endif
-
+// In its HIP mode, clang enforces the qualifiers as the device compiler, its descendant, does.
+#ifdef __HIP__
+#define __aicore__ __attribute__((device))
+#define __gm__ __attribute__((address_space(1)))
+#define __ubuf__ __attribute__((address_space(3)))
+#else
 #define __aicore__
-#define __global__
 #define __gm__
 #define __ubuf__
+#endif
+#define __global__
 #define GM_ADDR __gm__ uint8_t*
 
 // Storage and conversions only: the device compiler refuses scalar arithmetic and comparison.
@@ -29,7 +32,7 @@ class half {
   uint16_t bits_;
 };
 
-#if __CCE_AICORE__ == 220
+#if SIM_HAS_BFLOAT16  // From simulator/chips.py.
 // Only vector instructions convert it.
 struct bfloat16_t {
   uint16_t bits;
@@ -63,6 +66,10 @@ constexpr sim::Type TypeOf() {
 template <typename T>
 constexpr sim::Type kTypeOf = TypeOf<T>();
 
+inline void* HostAddress(__gm__ const void* address) {
+  return reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address));
+}
+
 inline int64_t GetBlockIdx() { return sim::BlockIndex(); }
 
 }  // namespace AscendC
@@ -72,7 +79,8 @@ inline int64_t GetBlockIdx() { return sim::BlockIndex(); }
 #define GET_TILING_DATA(name, address)                                                      \
   static_assert(std::is_trivially_copyable_v<RegisteredTiling>, "tiling data must be POD"); \
   RegisteredTiling name##_storage;                                                          \
-  ::ms_cast_v3::sim::ReadTiling(address, &name##_storage, sizeof name##_storage);           \
+  ::ms_cast_v3::sim::ReadTiling(AscendC::HostAddress(address), &name##_storage,             \
+                                sizeof name##_storage);                                     \
   const RegisteredTiling& name = name##_storage
 
 // CANN finds keys by scanning the preprocessed text, so only a literal will do. Pasting a suffix

@@ -93,15 +93,9 @@ class TBuf {
   int id_ = -1;
 };
 
-class TPipe;
-inline thread_local TPipe* current_pipe = nullptr;
-
 class TPipe {
  public:
-  TPipe() {
-    sim::OpenPipe();
-    current_pipe = this;
-  }
+  TPipe() { sim::OpenPipe(this); }
   TPipe(const TPipe&) = delete;
   ~TPipe() { sim::ClosePipe(); }
 
@@ -138,4 +132,6 @@ class TPipe {
 }  // namespace AscendC
 
 // The vendor declares it outside the namespace.
-inline AscendC::TPipe* GetTPipePtr() { return AscendC::current_pipe; }
+inline AscendC::TPipe* GetTPipePtr() {
+  return static_cast<AscendC::TPipe*>(AscendC::sim::CurrentPipe());
+}

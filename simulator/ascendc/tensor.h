@@ -53,22 +53,22 @@ class GlobalTensor {
 
   T GetValue(const uint64_t offset) const {
     T value;
-    sim::LoadGlobal(address + offset, kTypeOf<T>, &value);
+    sim::LoadGlobal(HostAddress(address + offset), kTypeOf<T>, &value);
     return value;
   }
 
   void SetValue(const uint64_t offset, T value) {
-    sim::StoreGlobal(address + offset, kTypeOf<T>, &value);
+    sim::StoreGlobal(HostAddress(address + offset), kTypeOf<T>, &value);
   }
 
-  T* address = nullptr;
+  __gm__ T* address = nullptr;
 };
 
 enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 
 template <typename T, CacheLine kScope>
 void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor) {
-  sim::FlushCache(tensor.address, kScope == CacheLine::ENTIRE_DATA_CACHE);
+  sim::FlushCache(HostAddress(tensor.address), kScope == CacheLine::ENTIRE_DATA_CACHE);
 }
 
 }  // namespace AscendC

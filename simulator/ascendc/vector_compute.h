@@ -80,7 +80,15 @@ SIM_WITH_SCALAR(ShiftRight, kShiftRight)
 
 template <typename T>
 void Duplicate(const LocalTensor<T>& dst, const T& scalar, Unnarrowed<int32_t> count) {
-  sim::Duplicate(dst.place, &scalar, count);
+  sim::Duplicate({dst.place}, &scalar, {sim::Extent::kCount, count});
+}
+
+template <typename T>
+void Duplicate(const LocalTensor<T>& dst, const T& scalar, Unnarrowed<uint64_t> mask,
+               Unnarrowed<uint8_t> repeats, Unnarrowed<uint16_t> block_stride,
+               Unnarrowed<uint8_t> repeat_stride) {
+  sim::Duplicate({dst.place, block_stride, repeat_stride}, &scalar,
+                 {sim::Extent::kRepeats, mask, repeats});
 }
 
 template <typename T, typename U>

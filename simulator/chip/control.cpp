@@ -5,7 +5,13 @@
 
 namespace ms_cast_v3::sim {
 
-void OpenPipe() { Core::During("TPipe").queues.Open(); }
+void OpenPipe(void* pipe) {
+  Core& core = Core::During("TPipe");
+  core.queues.Open();
+  core.open_pipe = pipe;
+}
+
+void* CurrentPipe() { return Core::Current().open_pipe; }
 
 void ClosePipe() noexcept { Core::Current().queues.Close(); }
 
@@ -62,7 +68,7 @@ void ReadTiling(const void* address, void* tiling, uint64_t bytes) {
   const std::vector<uint8_t>& data = core.launch.tiling;
   if (address != data.data()) Fail("the address is not the kernel's tiling argument");
   if (bytes != data.size()) Fail("reads %lu bytes, but tiling wrote %zu", bytes, data.size());
-  core.timeline.Issue(kGlobalAccessCycles * CeilDiv(bytes, kLineBytes));
+  core.timeline.Issue(core.launch.model.global_access_cycles * CeilDiv(bytes, kLineBytes));
   std::memcpy(tiling, address, bytes);
 }
 

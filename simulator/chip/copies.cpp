@@ -29,7 +29,7 @@ Core& StartCopy(Pipe pipe, int64_t bytes) {
 Core& StartPaddedCopy(Pipe pipe, const Bursts& bursts, Type type) {
   Core& core = Core::Calling("DataCopyPad");
   core.Start(pipe);
-  if (core.spec.is_310p) Fail("%s has no such instruction", core.spec.soc);
+  if (!core.spec.padded_copy) Fail("%s has no such instruction", core.spec.soc);
   RequireRange("blockCount", bursts.count, 1, kMaxBursts);
   RequireRange("blockLen", bursts.bytes, 1, kMaxPaddedBytes);
   RequireRange("srcStride", bursts.src_gap, 0, UINT32_MAX);
@@ -82,10 +82,10 @@ void Store(Core& core, void* dst, const Local& src, const Bursts& bursts) {
   core.timeline.Transfer(Pipe::kMte3, bursts.count * pitch);
 }
 
-Core& StartScalar(const char* call, int cycles) {
+Core& StartScalar(const char* call, double CostModel::* cycles) {
   Core& core = Core::During(call);
   core.Start(Pipe::kScalar);
-  core.timeline.Issue(cycles);
+  core.timeline.Issue(core.launch.model.*cycles);
   return core;
 }
 
@@ -119,24 +119,24 @@ void CopyOutPadded(void* dst, const Local& src, const Bursts& bursts) {
 }
 
 void LoadLocal(const Local& tensor, int64_t index, void* value) {
-  Core& core = StartScalar("GetValue", kInstructionCycles);
+  Core& core = StartScalar("GetValue", &CostModel::instruction_cycles);
   core.ub.ReadElement("the block", ElementAddress(core, tensor, index), BytesOf(tensor.type),
                       value);
 }
 
 void StoreLocal(const Local& tensor, int64_t index, const void* value) {
-  Core& core = StartScalar("SetValue", kInstructionCycles);
+  Core& core = StartScalar("SetValue", &CostModel::instruction_cycles);
   core.ub.WriteElement(ElementAddress(core, tensor, index), BytesOf(tensor.type), value);
 }
 
 void LoadGlobal(const void* address, Type type, void* value) {
-  Core& core = StartScalar("GetValue", kGlobalAccessCycles);
+  Core& core = StartScalar("GetValue", &CostModel::global_access_cycles);
   core.launch.memory.Read(core, AddressOf(address, type), BytesOf(type),
                           static_cast<uint8_t*>(value));
 }
 
 void StoreGlobal(void* address, Type type, const void* value) {
-  Core& core = StartScalar("SetValue", kGlobalAccessCycles);
+  Core& core = StartScalar("SetValue", &CostModel::global_access_cycles);
   core.launch.memory.Write(core, AddressOf(address, type), BytesOf(type),
                            static_cast<const uint8_t*>(value));
 }
@@ -144,7 +144,7 @@ void StoreGlobal(void* address, Type type, const void* value) {
 void FlushCache(const void* address, bool entire_cache) {
   GlobalMemory& memory = Core::Calling("DataCacheCleanAndInvalid").launch.memory;
   if (entire_cache) {
-    memory.FlushAll();
+    memory.FlushAll(reinterpret_cast<int64_t>(address));
   } else {
     memory.FlushLine(reinterpret_cast<int64_t>(address));
   }

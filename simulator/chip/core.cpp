@@ -9,11 +9,6 @@
 namespace ms_cast_v3::sim {
 namespace {
 
-constexpr ChipSpec kSpecs[] = {
-    {"ascend310p", true, 8, 262144, 253952, 2 << 20, 17, "KERNEL_TYPE_AICORE"},
-    {"ascend910b", false, 48, 196352, 188416, 16 << 20, 32, "KERNEL_TYPE_AIV_ONLY"},
-};
-
 thread_local Core* current_core = nullptr;
 
 // Lanes are computed with the host's arithmetic, and the host may have been flushing subnormals.
@@ -36,10 +31,11 @@ class Running {
 }  // namespace
 
 const ChipSpec& SpecOf(const std::string& soc) {
-  for (const ChipSpec& spec : kSpecs) {
+  static const std::vector<ChipSpec> chips = ListChips();
+  for (const ChipSpec& spec : chips) {
     if (soc == spec.soc) return spec;
   }
-  throw std::invalid_argument("the simulator has ascend310p and ascend910b, not " + soc);
+  throw std::invalid_argument("simulator/chips.yaml has no chip " + soc);
 }
 
 void Fail(const char* format, ...) {
@@ -56,7 +52,7 @@ Core::Core(Launch& launch, int index)
       spec(launch.spec),
       index(index),
       noise(launch.seed * spec.cores + index),
-      timeline(spec, cost),
+      timeline(spec, launch.model, cost),
       pipes(timeline),
       ub(spec, pipes),
       queues(ub, pipes) {}
@@ -71,7 +67,7 @@ Core& Core::During(const char* call) {
 
 Core& Core::Calling(const char* call) {
   Core& core = During(call);
-  core.timeline.Issue(kCallCycles);
+  core.timeline.Issue(core.launch.model.call_cycles);
   ++core.cost.calls;
   ++core.launch.by_call[call].calls;
   return core;
@@ -79,6 +75,7 @@ Core& Core::Calling(const char* call) {
 
 void Core::Run(const std::function<void()>& kernel) {
   const Running running(this);
+  launch.memory.StartCore();
   kernel();
   if (!During("TILING_KEY_IS").key_matched.value_or(launch.tiling_key == 0)) {
     Fail("the kernel has no branch for the tiling key %lu", launch.tiling_key);
@@ -96,10 +93,17 @@ void Core::Start(Pipe pipe) {
   ub.Recycle();
 }
 
-void Core::ChargeVector(int64_t repeats, int cycles_per_repeat) {
-  timeline.Compute(repeats * cycles_per_repeat);
+void Core::ChargeVector(int64_t repeats, int turns_per_repeat, const Footprint& dst,
+                        Sources sources) {
+  // A transpose's own repeat is two of those that are counted.
+  const int free_turns = turns_per_repeat * CeilDiv(dst.repeat_bytes(), kRepeatBytes);
+  const int64_t conflicts =
+      launch.model.conflict_cycles == 0 ? 0 : ExtraTurns(dst, sources, free_turns);
+  timeline.Compute(repeats * turns_per_repeat, conflicts);
   cost.repeats += repeats;
+  cost.conflicts += conflicts;
   launch.by_call[call_].repeats += repeats;
+  launch.by_call[call_].conflicts += conflicts;
 }
 
 void Core::RequireType(Type type, TypeSet supported) const {
@@ -107,7 +111,7 @@ void Core::RequireType(Type type, TypeSet supported) const {
 }
 
 bool Core::HasWork(const Extent& extent, int widest) const {
-  const int fewest = spec.is_310p ? 1 : 0;
+  const int fewest = spec.empty_instructions ? 0 : 1;
   if (extent.form == Extent::kCount) {
     RequireRange("the count", extent.lanes, fewest, INT32_MAX);
     return extent.lanes > 0;

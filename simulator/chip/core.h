@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "simulator/chip/banks.h"
 #include "simulator/chip/global_memory.h"
 #include "simulator/chip/noise.h"
 #include "simulator/chip/queues.h"
@@ -18,6 +19,7 @@ struct Launch {
   uint64_t tiling_key;
   const std::vector<uint8_t>& tiling;
   uint64_t seed;
+  CostModel model;
   std::map<const char*, CallCost> by_call = {};
 };
 
@@ -36,9 +38,9 @@ class Core {
   void Run(const std::function<void()>& kernel);
 
   void Start(Pipe pipe);
-  void ChargeVector(int64_t repeats, int cycles_per_repeat = 1);
+  void ChargeVector(int64_t repeats, int turns_per_repeat, const Footprint& dst, Sources sources);
   void RequireType(Type type, TypeSet supported) const;
-  // Whether there is work to do. Only the 910B documents that zero lanes or repeats do nothing.
+  // Whether there is work to do. Not every chip documents that zero lanes or repeats do nothing.
   bool HasWork(const Extent& extent, int widest) const;
   void RequireMask() const;
   std::string Describe(const char* fault) const;
@@ -52,6 +54,7 @@ class Core {
   Pipes pipes;
   UnifiedBuffer ub;
   Queues queues;
+  void* open_pipe = nullptr;
   std::optional<bool> key_matched;  // Empty until the kernel asks.
   bool mask_lost = false;  // GatherMask switches every lane off, until a call sets its own mask.
 

@@ -8,9 +8,24 @@
 
 namespace ms_cast_v3::sim {
 
+// simulator/cost_model.py explains the constants, and holds their defaults.
+struct CostModel {
+  double call_cycles;
+  double instruction_cycles;
+  double global_access_cycles;
+  double repeat_cycles;
+  double start_cycles;
+  double drain_cycles;
+  double conflict_cycles;
+  double dma_latency_cycles;
+  double bytes_per_cycle;
+  double duplex;
+};
+
 struct CallCost {
   uint64_t calls = 0;
   uint64_t repeats = 0;
+  uint64_t conflicts = 0;
 };
 
 struct CoreCost {
@@ -20,6 +35,7 @@ struct CoreCost {
   double ddr_cycles = 0;
   uint64_t calls = 0;
   uint64_t repeats = 0;
+  uint64_t conflicts = 0;  // Turns at the banks that repeats had to wait for.
   uint64_t bytes_read = 0;
   uint64_t bytes_written = 0;
   uint64_t ub_bytes = 0;

@@ -29,8 +29,16 @@ Footprint Footprint::Of(const char* role, const Operand& operand, const Extent& 
     return Dense(role, operand.tensor, extent.lanes * width, repeat_bytes);
   }
   const int blocks = repeat_bytes / kBlockBytes;
+  const bool whole_repeats = operand.block_stride == 1 && extent.lanes * width == repeat_bytes;
+  if (whole_repeats && operand.repeat_stride == blocks) {
+    return Dense(role, operand.tensor, extent.repeats * repeat_bytes, repeat_bytes);
+  }
   Footprint footprint(role, repeat_bytes);
   for (int64_t repeat = 0; repeat < extent.repeats; ++repeat) {
+    if (whole_repeats) {
+      footprint.AddBlocks(operand.tensor, repeat * operand.repeat_stride * kBlockBytes, blocks);
+      continue;
+    }
     for (int block = 0; block < blocks; ++block) {
       const int64_t offset = repeat * operand.repeat_stride + block * operand.block_stride;
       footprint.AddBlocks(operand.tensor, offset * kBlockBytes, 1,

@@ -40,6 +40,7 @@ class Footprint {
   const char* role() const { return role_; }
   const std::vector<Piece>& pieces() const { return pieces_; }
   int64_t dense_bytes() const { return dense_blocks_ * kBlockBytes; }
+  int64_t repeat_bytes() const { return repeat_bytes_; }
   bool contiguous() const { return contiguous_; }
 
  private:

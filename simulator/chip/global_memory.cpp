@@ -59,6 +59,29 @@ void GlobalMemory::RequireOrdered(const Core& core, const Log& log, int64_t star
   });
 }
 
+void GlobalMemory::FlushLine(int64_t address) {
+  const int64_t line = address / kLineBytes;
+  dirty_lines_.erase(line);
+  fresh_.emplace_back(line * kLineBytes, (line + 1) * kLineBytes);
+}
+
+void GlobalMemory::FlushAll(int64_t address) {
+  dirty_lines_.clear();
+  for (const Region& region : regions_) {
+    if (Holds(region, address, address + 1)) fresh_.emplace_back(region.start, region.end);
+  }
+}
+
+void GlobalMemory::RequireFresh(int64_t address) const {
+  for (const auto& [start, end] : fresh_) {
+    if (start <= address && address < end) return;
+  }
+  Fail(
+      "the data cache may hold an old copy of %s; call DataCacheCleanAndInvalid on that tensor "
+      "first",
+      Describe(address).c_str());
+}
+
 // A cache writes back whole lines at a time of its own choosing, undoing what others wrote there.
 void GlobalMemory::RequireOwnLines(const Core& core, int64_t start, int64_t end) const {
   const bool scalar = core.pipes.pipe() == Pipe::kScalar;
@@ -88,6 +111,7 @@ void GlobalMemory::Read(Core& core, int64_t address, int64_t bytes, uint8_t* to)
   if (region == regions_.end()) {
     Fail("reads outside its tensor: %ld bytes from %s", bytes, Describe(address).c_str());
   }
+  if (scalar) RequireFresh(address);
   const int64_t first = std::max(address, region->start);
   const int64_t last = std::min(end, region->end);
   if (std::any_of(regions_.begin(), regions_.end(),
@@ -110,12 +134,15 @@ void GlobalMemory::Write(Core& core, int64_t address, int64_t bytes, const uint8
     Fail("writes outside the output: %ld bytes from %s", bytes, Describe(address).c_str());
   }
   RequireOwnLines(core, address, end);
-  RequireOrdered(core, writes_, address, end, "writes", "writing");
+  // DMA writes whole blocks, with what it found in the rest of them.
+  RequireOrdered(core, writes_, address / kBlockBytes * kBlockBytes, RoundUp(end, kBlockBytes),
+                 "writes the block of", "writing");
   RequireOrdered(core, reads_, address, end, "writes", "reading");
   if (core.pipes.pipe() == Pipe::kScalar) {
     if (storing_core_ >= 0 && storing_core_ != core.index) {
       Fail("only one core may make scalar stores to GM, and core %d has", storing_core_);
     }
+    RequireFresh(address);
     storing_core_ = core.index;
     dirty_lines_.insert(address / kLineBytes);
   }

@@ -27,8 +27,11 @@ class GlobalMemory {
   void Read(Core& core, int64_t address, int64_t bytes, uint8_t* to);
   void Write(Core& core, int64_t address, int64_t bytes, const uint8_t* from);
 
-  void FlushLine(int64_t address) { dirty_lines_.erase(address / kLineBytes); }
-  void FlushAll() { dirty_lines_.clear(); }
+  // A core's data cache may hold any line from an earlier kernel, until the core invalidates it.
+  void StartCore() { fresh_.clear(); }
+  void FlushLine(int64_t address);
+  // Vouches only for the tensor at that address, so that no access depends on another's flush.
+  void FlushAll(int64_t address);
   void RequireFlushed() const;
 
  private:
@@ -54,12 +57,14 @@ class GlobalMemory {
   std::string Describe(int64_t address) const;
   void RequireOrdered(const Core& core, const Log& log, int64_t start, int64_t end,
                       const char* access, const char* earlier_access) const;
+  void RequireFresh(int64_t address) const;
   void RequireOwnLines(const Core& core, int64_t start, int64_t end) const;
 
   const std::vector<Region> regions_;
   Log reads_;
   Log writes_;
   std::set<int64_t> dirty_lines_;
+  std::vector<std::pair<int64_t, int64_t>> fresh_;  // Start and end of what was invalidated.
   int storing_core_ = -1;
 };
 

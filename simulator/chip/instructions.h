@@ -81,7 +81,7 @@ enum class Operation : uint8_t {
 // Vector instructions. `call` is the API's name.
 void Compute(const char* call, Operation, const Operand& dst, const Operand& a, const Source& b,
              const Extent&);
-void Duplicate(const Local& dst, const void* value, int64_t count);
+void Duplicate(const Operand& dst, const void* value, const Extent&);
 void Convert(const Local& dst, const Local& src, Round, int64_t count);
 void CompareScalar(const Local& dst, const Local& src, const void* value, Comparison,
                    int64_t count);
@@ -124,7 +124,8 @@ uint16_t HalfFromScalar(float value);
 float ScalarFromHalf(uint16_t bits);
 
 // Buffers and queues. A queue or a plain buffer is named by the number that its Init returns.
-void OpenPipe();
+void OpenPipe(void* pipe);
+void* CurrentPipe();
 void ClosePipe() noexcept;
 int InitQueue(Event filled, int depth, int64_t buffers, int64_t bytes);
 int InitPlainBuffer(int64_t bytes);

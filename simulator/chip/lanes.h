@@ -1,8 +1,8 @@
 // What vector instructions compute, on dense arrays of at most Noise::kWords lanes.
 //
 // Floating-point lanes are widened to float, computed, and narrowed again. In between, NaN also
-// stands for "unspecified": on the 310P, Widen turns every operand that no source covers into NaN,
-// and Narrow turns every such result into garbage.
+// stands for "unspecified": without ieee_floats, Widen turns every operand that no source covers
+// into NaN, and Narrow turns every such result into garbage.
 #pragma once
 
 #include <cstring>
@@ -32,20 +32,20 @@ inline void WithWidth(int bytes, Visit visit) {
 class Lanes {
  public:
   Lanes(const ChipSpec& spec, Noise& noise, int count)
-      : is_310p_(spec.is_310p), noise_(noise), count_(count) {}
+      : spec_(spec), noise_(noise), count_(count) {}
 
   // kMulAdd also reads `previous`, the lanes that dst held.
   void Compute(Operation operation, Type type, void* dst, const void* previous, const void* a,
                const void* b) const;
   void Convert(Type target, Type source, Round round, void* dst, const void* src) const;
   void Compare(Comparison comparison, Type type, uint8_t* bits, const void* a, const void* b) const;
-  // On the 310P, a float that is not zero or normal may not arrive unchanged.
+  // Without ieee_floats, a float that is not zero or normal may not arrive unchanged.
   void Fill(Type type, void* dst, const void* values) const;
 
  private:
   // From a float type, or an integer type of at most 16 bits.
   void Widen(Type type, const void* src, float* values) const;
-  // To a float type. The 310P gives a zero either sign, unless `signed_zero`.
+  // To a float type. Without ieee_floats a zero gets either sign, unless `signed_zero`.
   void Narrow(Type type, Round round, const float* values, void* dst,
               bool signed_zero = false) const;
   void ComputeFloats(Operation operation, Type type, float* x, const float* y,
@@ -56,7 +56,7 @@ class Lanes {
   template <typename T>
   void RoundToInteger(Round round, float* values, T* dst) const;
 
-  const bool is_310p_;
+  const ChipSpec& spec_;
   Noise& noise_;
   const int count_;
 };

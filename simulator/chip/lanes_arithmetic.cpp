@@ -27,7 +27,7 @@ template <typename T>
 void Lanes::ComputeIntegers(Operation operation, T* dst, const T* a, const T* b) const {
   using Wide = std::conditional_t<sizeof(T) == 2, int32_t, int64_t>;
   const uint32_t* garbage = noise_.Draw();
-  const bool wraps = !is_310p_;
+  const bool wraps = spec_.wrapping_integers;
   const auto arithmetic = [&](auto rule) {
     EachLane(count_, dst, [=](int i) {
       const Wide exact = rule(Wide{a[i]}, Wide{b[i]});
@@ -64,7 +64,7 @@ void Lanes::ComputeIntegers(Operation operation, T* dst, const T* a, const T* b)
 void Lanes::ComputeFloats(Operation operation, Type type, float* x, const float* y,
                           const float* addend) const {
   const uint32_t* coin = noise_.Draw();
-  const bool strict = is_310p_;
+  const bool strict = !spec_.ieee_floats;
   // A result that underflows to zero is as unspecified as a subnormal one.
   const auto unless_lost = [strict](float result, bool exact_is_zero) {
     return strict & !exact_is_zero & (std::fabs(result) < FLT_MIN) ? kUnspecified : result;
@@ -120,7 +120,7 @@ void Lanes::PerturbLastBit(Type type, void* lanes) const {
 
 void Lanes::Fill(Type type, void* dst, const void* lanes) const {
   std::memcpy(dst, lanes, count_ * BytesOf(type));
-  if (!is_310p_ || !IsFloat(type)) return;
+  if (spec_.ieee_floats || !IsFloat(type)) return;
   float values[kChunkLanes];
   Widen(type, lanes, values);
   const uint32_t* garbage = noise_.Draw();
@@ -160,7 +160,7 @@ void Lanes::Compare(Comparison comparison, Type type, uint8_t* bits, const void*
   const bool if_less = is(Comparison::kLess, Comparison::kAtMost, Comparison::kUnequal);
   const bool if_more = is(Comparison::kGreater, Comparison::kAtLeast, Comparison::kUnequal);
   const bool if_equal = is(Comparison::kEqual, Comparison::kAtMost, Comparison::kAtLeast);
-  const bool strict = is_310p_;
+  const bool strict = !spec_.ieee_floats;
   float x[kChunkLanes], y[kChunkLanes];
   Widen(type, a, x);
   Widen(type, b, y);

@@ -92,7 +92,7 @@ void ConvertSaturating(int count, void* dst, const void* src) {
 
 void Lanes::Widen(Type type, const void* src, float* values) const {
   const int count = count_;
-  const bool strict = is_310p_;
+  const bool strict = !spec_.ieee_floats;
   const auto integers = [=](auto word) {
     std::copy_n(static_cast<const decltype(word)*>(src), count, values);
   };
@@ -117,7 +117,7 @@ void Lanes::Widen(Type type, const void* src, float* values) const {
 
 void Lanes::Narrow(Type type, Round round, const float* values, void* dst, bool signed_zero) const {
   const int count = count_;
-  const bool strict = is_310p_;
+  const bool strict = !spec_.ieee_floats;
   const uint32_t zero_sign_noise = strict && !signed_zero ? kSignBit : 0;
   const uint32_t* garbage = noise_.Draw();
   const Rounder<uint32_t> rounder(round);
@@ -125,7 +125,7 @@ void Lanes::Narrow(Type type, Round round, const float* values, void* dst, bool 
   const auto store = [=](auto word, uint32_t quiet_nan, float smallest_normal, auto magnitude_of) {
     using T = decltype(word);
     const uint32_t smallest = BitCast<uint32_t>(smallest_normal);
-    const uint32_t forced = strict ? 0 : quiet_nan;  // The 910B gives some NaN.
+    const uint32_t forced = strict ? 0 : quiet_nan;  // Some NaN.
     for (int i = 0; i < count; ++i) {
       const uint32_t bits = BitCast<uint32_t>(values[i]);
       const uint32_t magnitude = bits & ~kSignBit;
@@ -144,7 +144,7 @@ void Lanes::Narrow(Type type, Round round, const float* values, void* dst, bool 
     return store(uint16_t(), kFloatNan >> 16, 0x1p-126f,
                  [=](uint32_t bits) { return rounder.Drop(bits & ~kSignBit, bits >> 31, 16); });
   }
-  const uint32_t has_infinity = !strict;  // The 310P saturates.
+  const uint32_t has_infinity = !strict;
   store(uint16_t(), 0x7E00, 0x1p-14f, [=](uint32_t bits) {
     const uint32_t infinite = (bits & ~kSignBit) == kFloatInfinity;
     const uint32_t to_infinity = rounder.OverflowsToInfinity(bits >> 31) | infinite;
@@ -159,12 +159,12 @@ void Lanes::RoundToInteger(Round round, float* values, T* dst) const {
   constexpr float kLowest = static_cast<float>(Limits::min());
   constexpr float kBeyond = 2.0f * static_cast<float>(Limits::max() / 2 + 1);
   const int count = count_;
-  if (is_310p_ && !Limits::is_signed) {
+  if (!spec_.total_integer_casts && !Limits::is_signed) {
     for (int i = 0; i < count; ++i) values[i] = values[i] < 0 ? NAN : values[i];
   }
   RoundToIntegral(round, count, values);
   const uint32_t* garbage = noise_.Draw();
-  const uint32_t garbage_bits = is_310p_ ? ~0U : 0;  // The 910B turns NaN into 0.
+  const uint32_t garbage_bits = spec_.total_integer_casts ? 0 : ~0U;
   for (int i = 0; i < count; ++i) {
     const float value = values[i];
     const float floored = value > kLowest ? value : kLowest;

@@ -70,16 +70,16 @@ void Pipes::RequireHandedOut(Event event, int64_t id) {
 void Pipes::SetFlag(Event event, int id) {
   std::optional<Signal>& signal = FlagOf(event, id).signal;
   if (signal) Fail("id %d of %s is set twice before a wait", id, NameOf(event).c_str());
-  timeline_.Issue(kInstructionCycles);
+  timeline_.IssueInstruction();
   Learn(event.from, finished_[Pipe::kScalar]);
-  signal = Signal{finished_[event.from], timeline_.NextStart(event.from)};
+  signal = Signal{finished_[event.from], timeline_.Finished(event.from)};
   signal->finished[event.from] = last_[event.from];
 }
 
 void Pipes::WaitFlag(Event event, int id) {
   std::optional<Signal>& signal = FlagOf(event, id).signal;
   if (!signal) Fail("id %d of %s was not set, so the core would hang", id, NameOf(event).c_str());
-  timeline_.Issue(kInstructionCycles);
+  timeline_.IssueInstruction();
   Learn(event.to, signal->finished);
   timeline_.HoldUntil(event.to, signal->time);
   signal.reset();
@@ -87,12 +87,13 @@ void Pipes::WaitFlag(Event event, int id) {
 
 void Pipes::Barrier(Pipe pipe) {
   if (pipe == Pipe::kScalar) Fail("PIPE_S takes no barrier");
-  timeline_.Issue(kInstructionCycles);
+  timeline_.IssueInstruction();
   finished_[pipe][pipe] = last_[pipe];
+  timeline_.HoldUntil(pipe, timeline_.Finished(pipe));
 }
 
 void Pipes::BarrierAll() {
-  timeline_.Issue(kInstructionCycles);
+  timeline_.IssueInstruction();
   Learn(Pipe::kScalar, last_);
   timeline_.HoldUntil(Pipe::kScalar, timeline_.End());
 }

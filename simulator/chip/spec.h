@@ -1,9 +1,10 @@
-// Figures and element types of the two chips.
+// Figures and element types of the chips.
 #pragma once
 
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <vector>
 
 #include "simulator/chip/instructions.h"
 
@@ -13,22 +14,40 @@ constexpr int kBlockBytes = 32;
 constexpr int kRepeatBytes = 256;
 constexpr int kLineBytes = 64;
 
-// The cost model's scalar side; docs/simulator.md gives the sources.
-constexpr int kCallCycles = 100;
-constexpr int kInstructionCycles = 2;
-constexpr int kGlobalAccessCycles = 100;
-
-struct ChipSpec {
-  const char* soc;
-  bool is_310p;
-  uint32_t cores;
-  uint32_t reported_ub_bytes;
-  uint32_t usable_ub_bytes;  // The API's own scratch area starts here.
-  uint32_t library_workspace_bytes;
-  double ddr_bytes_per_cycle;
-  const char* kernel_type;
+struct Conversion {
+  Type source;
+  Type target;
+  const char* modes;
 };
 
+// A record of simulator/chips.yaml, which explains the fields.
+struct ChipSpec {
+  const char* soc;
+  int aicore;
+  int soc_version;
+  const char* kernel_type;
+  uint32_t cores;
+  uint32_t reported_ub_bytes;
+  uint32_t usable_ub_bytes;
+  uint32_t library_workspace_bytes;
+  double ddr_bytes_per_cycle;
+  double l2_bytes_per_cycle;
+  int gather_mask_field;
+
+  bool bfloat16;
+  bool padded_copy;
+  bool shifts;
+  bool empty_instructions;
+  bool gather_every_lane;
+  bool wrapping_integers;
+  bool ieee_floats;
+  bool total_integer_casts;
+
+  std::vector<Conversion> conversions;
+};
+
+// simulator/chips.py writes its definition.
+std::vector<ChipSpec> ListChips();
 // Throws std::invalid_argument for an unknown name.
 const ChipSpec& SpecOf(const std::string& soc);
 

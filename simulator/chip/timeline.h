@@ -22,22 +22,33 @@ constexpr Pipe kPipes[] = {Pipe::kScalar, Pipe::kVector, Pipe::kMte2, Pipe::kMte
 // The scalar pipe issues everything in order, and runs ahead of the others until it has to wait.
 class Timeline {
  public:
-  Timeline(const ChipSpec& spec, CoreCost& cost) : spec_(spec), cost_(cost) {}
+  Timeline(const ChipSpec& spec, const CostModel& model, CoreCost& cost)
+      : model_(model),
+        bytes_per_cycle_(model.bytes_per_cycle != 0 ? model.bytes_per_cycle
+                                                    : spec.ddr_bytes_per_cycle),
+        cost_(cost) {}
 
-  void Issue(int cycles);
-  void Compute(int64_t cycles);
+  void Issue(double cycles);
+  void IssueInstruction() { Issue(model_.instruction_cycles); }
+  void Compute(int64_t turns, int64_t conflicts);
   void Transfer(Pipe pipe, int64_t bytes);
 
   // When an instruction issued now could start on this pipe.
   double NextStart(Pipe pipe) const;
+  // When all that this pipe has been given so far has arrived.
+  double Finished(Pipe pipe) const;
   void HoldUntil(Pipe pipe, double time);
   double End() const;
 
  private:
-  const ChipSpec& spec_;
+  using Intervals = std::map<double, double>;  // End to start; they are disjoint.
+
+  const CostModel& model_;
+  const double bytes_per_cycle_;
   CoreCost& cost_;
   PerPipe<double> idle_from_{};
-  std::map<double, double> ddr_busy_;  // End to start, of disjoint intervals.
+  PerPipe<double> arrival_{};  // Of the latest copy. The next may start before it.
+  PerPipe<Intervals> memory_busy_;
 };
 
 }  // namespace ms_cast_v3::sim

@@ -11,25 +11,22 @@ bool IsShift(Operation operation) {
 
 TypeSet TypesOf(Operation operation, const ChipSpec& spec) {
   if (IsShift(operation)) {
-    if (spec.is_310p) return {};
+    if (!spec.shifts) return {};
     return {Type::kInt16, Type::kUint16, Type::kInt32, Type::kUint32};
   }
   switch (operation) {
     case Operation::kDiv:
     case Operation::kMulAdd:
-
       return kFloatTypes;
     case Operation::kAnd:
     case Operation::kOr:
-
       return {Type::kInt16, Type::kUint16};
-
     default:
       return kArithmeticTypes;
   }
 }
 
-int CyclesPerRepeat(Operation operation, Type type) {
+int TurnsPerRepeat(Operation operation, Type type) {
   if (operation == Operation::kDiv) return type == Type::kHalf ? 4 : 2;
   return operation == Operation::kMulAdd ? 2 : 1;
 }
@@ -38,33 +35,11 @@ int CyclesPerRepeat(Operation operation, Type type) {
 constexpr char kModeLetters[] = "NRFCAZO";
 constexpr const char* kModeNames[] = {"NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD"};
 
-struct Conversion {
-  Type source;
-  Type target;
-  const char* modes_310p;
-  const char* modes_910b;
-};
-
-// int32 to half is left out: it is scaled by a register, with an unspecified inner precision.
-constexpr Conversion kConversions[] = {
-    {Type::kInt8, Type::kHalf, "N", "N"},           {Type::kUint8, Type::kHalf, "N", "N"},
-    {Type::kInt16, Type::kHalf, "N", "NRFCAZ"},     {Type::kInt16, Type::kFloat, "", "N"},
-    {Type::kInt32, Type::kInt16, "N", "N"},         {Type::kInt32, Type::kInt64, "", "N"},
-    {Type::kInt32, Type::kFloat, "N", "NRFCAZ"},    {Type::kInt64, Type::kInt32, "", "N"},
-    {Type::kInt64, Type::kFloat, "", "RFCAZ"},      {Type::kHalf, Type::kInt8, "NFCAZ", "NRFCAZ"},
-    {Type::kHalf, Type::kUint8, "NFCAZ", "NRFCAZ"}, {Type::kHalf, Type::kInt16, "R", "RFCAZ"},
-    {Type::kHalf, Type::kInt32, "RFCAZ", "RFCAZ"},  {Type::kHalf, Type::kFloat, "N", "N"},
-    {Type::kBfloat16, Type::kInt32, "", "RFCAZ"},   {Type::kBfloat16, Type::kFloat, "", "N"},
-    {Type::kFloat, Type::kInt16, "", "RFCAZ"},      {Type::kFloat, Type::kInt32, "RFCAZ", "RFCAZ"},
-    {Type::kFloat, Type::kInt64, "", "RFCAZ"},      {Type::kFloat, Type::kHalf, "NO", "NRFCAZO"},
-    {Type::kFloat, Type::kBfloat16, "", "RFCAZ"},   {Type::kFloat, Type::kFloat, "", "RFCAZ"},
-};
-
 void RequireConversion(const ChipSpec& spec, Type source, Type target, Round round) {
   const int mode = static_cast<int>(round);
-  for (const Conversion& row : kConversions) {
+  for (const Conversion& row : spec.conversions) {
     if (row.source != source || row.target != target) continue;
-    if (std::strchr(spec.is_310p ? row.modes_310p : row.modes_910b, kModeLetters[mode])) return;
+    if (std::strchr(row.modes, kModeLetters[mode])) return;
   }
   Fail("%s has no such instruction for %s to %s with CAST_%s", spec.soc, NameOf(source),
        NameOf(target), kModeNames[mode]);
@@ -95,23 +70,24 @@ void Compute(const char* call, Operation operation, const Operand& dst, const Op
     lanes.Compute(operation, type, result + first * width, previous.At(first), x.At(first),
                   y.At(first));
   });
-  core.ChargeVector(instruction.repeats(), CyclesPerRepeat(operation, type));
+  core.ChargeVector(instruction.repeats(), TurnsPerRepeat(operation, type), to,
+                    {x.from(), y.from(), previous.from()});
 }
 
-void Duplicate(const Local& dst, const void* value, int64_t count) {
+void Duplicate(const Operand& dst, const void* value, const Extent& extent) {
   Core& core = StartVector("Duplicate");
-  const int width = BytesOf(dst.type);
-  const Extent extent{Extent::kCount, count};
-  core.RequireType(dst.type, kLaneTypes);
+  const Type type = dst.tensor.type;
+  const int width = BytesOf(type);
+  core.RequireType(type, kLaneTypes);
   if (!core.HasWork(extent, width)) return;
 
   const LaneWise instruction(core, extent, width);
-  const Footprint to = instruction.Claim({dst});
-  const LaneArray values = instruction.Fetch("the scalar", {{dst}, value}, to);
+  const Footprint to = instruction.Claim(dst);
+  const LaneArray values = instruction.Fetch("the scalar", {dst, value}, to);
   instruction.Store(to, [&](const Lanes& lanes, int64_t first, uint8_t* result) {
-    lanes.Fill(dst.type, result + first * width, values.At(first));
+    lanes.Fill(type, result + first * width, values.At(first));
   });
-  core.ChargeVector(instruction.repeats());
+  core.ChargeVector(instruction.repeats(), 1, to, {});
 }
 
 void Convert(const Local& dst, const Local& src, Round round, int64_t count) {
@@ -127,7 +103,7 @@ void Convert(const Local& dst, const Local& src, Round round, int64_t count) {
   instruction.Store(to, [&](const Lanes& lanes, int64_t first, uint8_t* result) {
     lanes.Convert(dst.type, src.type, round, result + first * BytesOf(dst.type), x.At(first));
   });
-  core.ChargeVector(instruction.repeats());
+  core.ChargeVector(instruction.repeats(), 1, to, {x.from()});
 }
 
 void CompareScalar(const Local& dst, const Local& src, const void* value, Comparison comparison,
@@ -147,7 +123,7 @@ void CompareScalar(const Local& dst, const Local& src, const void* value, Compar
   instruction.Store(to, [&](const Lanes& lanes, int64_t first, uint8_t* result) {
     lanes.Compare(comparison, src.type, result + first / 8, x.At(first), y.At(first));
   });
-  core.ChargeVector(instruction.repeats());
+  core.ChargeVector(instruction.repeats(), 1, to, {x.from()});
 }
 
 }  // namespace ms_cast_v3::sim

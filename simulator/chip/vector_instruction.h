@@ -23,7 +23,9 @@ inline Core& StartVector(const char* call, Mask mask = Mask::kOwn) {
 struct LaneArray {
   const uint8_t* data = nullptr;
   int step = 0;
+  std::optional<Footprint> footprint = {};
 
+  const Footprint* from() const { return footprint ? &*footprint : nullptr; }
   const uint8_t* At(int64_t lane) const { return data + lane * step; }
 };
 
@@ -35,7 +37,6 @@ class LaneWise {
       : core_(core),
         extent_(extent),
         widest_(widest),
-
         lanes_(extent.form == Extent::kCount ? extent.lanes
                                              : extent.repeats * kRepeatBytes / widest) {}
 
@@ -57,9 +58,9 @@ class LaneWise {
   LaneArray Fetch(const char* role, const Source& source, const Footprint& dst) const {
     const int width = BytesOf(source.operand.tensor.type);
     if (source.scalar == nullptr) {
-      const Footprint footprint = Place(role, source.operand);
+      Footprint footprint = Place(role, source.operand);
       dst.RequireSafeSource(footprint);
-      return {core_.ub.Read(footprint), width};
+      return {core_.ub.Read(footprint), width, std::move(footprint)};
     }
     uint8_t* chunk = core_.ub.Temporary(kChunkLanes * width);
     WithWidth(width, [&](auto word) {
@@ -85,7 +86,6 @@ class LaneWise {
   Core& core_;
   const Extent extent_;
   const int widest_;
-
   const int64_t lanes_;
 };
 

@@ -31,10 +31,10 @@ uint64_t GatherMask(const Local& dst, const Operand& src, int64_t pattern, bool 
   Core& core = StartVector("GatherMask");
   core.RequireType(dst.type, kLaneTypes);
   if (counter_mode) Fail("the counter mode differs between the chips, and is not simulated");
-  RequireRange("the pattern", pattern, 1, core.spec.is_310p ? 6 : 7);
-  RequireRange("the number of repeats", repeats, 1, core.spec.is_310p ? UINT8_MAX : UINT16_MAX);
+  RequireRange("the pattern", pattern, 1, core.spec.gather_every_lane ? 7 : 6);
+  RequireRange("the number of repeats", repeats, 1, core.spec.gather_mask_field);
   RequireRange("a block stride", src.block_stride, 0, UINT8_MAX);
-  RequireRange("a repeat stride", src.repeat_stride, 0, core.spec.is_310p ? UINT8_MAX : UINT16_MAX);
+  RequireRange("a repeat stride", src.repeat_stride, 0, core.spec.gather_mask_field);
   const int width = BytesOf(dst.type);
   const int64_t period = pattern <= 2 ? 2 : pattern <= 6 ? 4 : 1;
   const int64_t phase = pattern <= 2 ? pattern - 1 : pattern <= 6 ? pattern - 3 : 0;
@@ -54,14 +54,14 @@ uint64_t GatherMask(const Local& dst, const Operand& src, int64_t pattern, bool 
     for (int64_t i = 0; i < kept; ++i) packed[i] = spread[i * period];
   });
   core.ub.Write(to, result);
-  core.ChargeVector(repeats, 2);
+  core.ChargeVector(repeats, 2, to, {&from});
   core.mask_lost = true;
   return kept;
 }
 
 void ResetMask() {
   Core& core = Core::Current();
-  core.timeline.Issue(kInstructionCycles);
+  core.timeline.IssueInstruction();
   core.mask_lost = false;
 }
 
@@ -105,8 +105,9 @@ void Gather(const Local& dst, const Local& src, const Local& offsets, int64_t ba
     }
   });
   core.ub.Write(to, result);
+  // At this rate, conflicts among its reads would not show.
   core.ChargeVector(CeilDiv(count * width, kRepeatBytes),
-                    CeilDiv(kRepeatBytes / width, kGatheredLanesPerCycle));
+                    CeilDiv(kRepeatBytes / width, kGatheredLanesPerCycle), to, {});
 }
 
 void TransposeBlocks(Type type, const BlockList& dst, const BlockList& src, int64_t repeats) {
@@ -136,7 +137,7 @@ void TransposeBlocks(Type type, const BlockList& dst, const BlockList& src, int6
     }
   });
   core.ub.Write(to, result);
-  core.ChargeVector(repeats * kMatrixBytes / kRepeatBytes);
+  core.ChargeVector(repeats * kMatrixBytes / kRepeatBytes, 1, to, {&from});
 }
 
 }  // namespace ms_cast_v3::sim

@@ -41,9 +41,8 @@ void AddRegions(const std::vector<Tensor>& tensors, bool outputs, std::vector<Re
 }  // namespace
 
 fe::PlatFormInfos PlatformOf(const std::string& soc) {
-  using platform_ascendc::SocVersion;
   const ChipSpec& spec = SpecOf(soc);
-  return {spec.is_310p ? SocVersion::ASCEND310P : SocVersion::ASCEND910B, spec.cores,
+  return {static_cast<platform_ascendc::SocVersion>(spec.soc_version), spec.cores,
           spec.reported_ub_bytes, spec.library_workspace_bytes};
 }
 
@@ -73,7 +72,8 @@ Kernel::Kernel(const std::string& library_path) {
   if (table_ == nullptr) throw std::runtime_error(dlerror());
 }
 
-Cost Kernel::Run(const Call& call, const Tiling& tiling, uint64_t seed) const {
+Cost Kernel::Run(const Call& call, const Tiling& tiling, uint64_t seed,
+                 const CostModel& model) const {
   const KernelEntry* entry = FindEntry(*table_, call);
   if (entry == nullptr) throw std::invalid_argument("no kernel was built for these types");
   std::vector<Region> regions;
@@ -85,7 +85,7 @@ Cost Kernel::Run(const Call& call, const Tiling& tiling, uint64_t seed) const {
   arguments.push_back(nullptr);  // The workspace, which no kernel here may touch.
   arguments.push_back(const_cast<uint8_t*>(tiling.data.data()));
 
-  Launch launch{SpecOf(table_->soc), GlobalMemory(regions), tiling.key, tiling.data, seed};
+  Launch launch{SpecOf(table_->soc), GlobalMemory(regions), tiling.key, tiling.data, seed, model};
   Cost cost;
   for (uint32_t index = 0; index < tiling.block_dim; ++index) {
     Core core(launch, index);
@@ -95,6 +95,7 @@ Cost Kernel::Run(const Call& call, const Tiling& tiling, uint64_t seed) const {
   for (const auto& [name, part] : launch.by_call) {
     cost.by_call[name].calls += part.calls;
     cost.by_call[name].repeats += part.repeats;
+    cost.by_call[name].conflicts += part.conflicts;
   }
   return cost;
 }

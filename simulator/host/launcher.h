@@ -43,7 +43,7 @@ class TilingError : public std::runtime_error {
 
 using TilingFunction = ops::TilingFunction;
 
-// What CANN reports for "ascend310p" (a 310P3) or "ascend910b" (a 910B1).
+// What CANN reports for a chip of simulator/chips.yaml. Throws std::invalid_argument for another.
 fe::PlatFormInfos PlatformOf(const std::string& soc);
 
 Tiling Tile(const fe::PlatFormInfos& platform, TilingFunction function, const Call& call);
@@ -55,8 +55,10 @@ class Kernel {
  public:
   explicit Kernel(const std::string& library_path);
 
-  // Throws Violation. `seed` picks the garbage that unspecified behaviour gives. Thread-safe.
-  Cost Run(const Call& call, const Tiling& tiling, uint64_t seed = 0) const;
+  // Throws Violation. `seed` picks the garbage that unspecified behaviour gives. Without
+  // a model, only the counts of the cost mean anything. Thread-safe.
+  Cost Run(const Call& call, const Tiling& tiling, uint64_t seed = 0,
+           const CostModel& model = {}) const;
 
  private:
   const KernelTable* table_;

@@ -96,19 +96,21 @@ extern "C" const char* ms_cast_v3_sim_tile(const BridgeCall* call, const char* s
 
 extern "C" const char* ms_cast_v3_sim_run(const BridgeCall* call, const char* library,
                                           uint32_t block_dim, uint64_t key, const uint8_t* data,
-                                          uint64_t data_bytes, uint64_t seed) {
+                                          uint64_t data_bytes, uint64_t seed,
+                                          const CostModel* model) {
   return Answer([&](std::ostream& json) {
     const Tiling tiling{block_dim, key, {data, data + data_bytes}, 0};
-    const Cost cost = Kernel(library).Run(call->ToCall(), tiling, seed);
+    const Cost cost = Kernel(library).Run(call->ToCall(), tiling, seed, *model);
     json << "[";
     WriteRows(json, cost.cores, [&](const CoreCost& core) {
       json << core.cycles << "," << core.issue_cycles << "," << core.vector_cycles << ","
-           << core.ddr_cycles << "," << core.calls << "," << core.repeats << "," << core.bytes_read
-           << "," << core.bytes_written << "," << core.ub_bytes;
+           << core.ddr_cycles << "," << core.calls << "," << core.repeats << "," << core.conflicts
+           << "," << core.bytes_read << "," << core.bytes_written << "," << core.ub_bytes;
     });
     json << ",";
     WriteRows(json, cost.by_call, [&](const auto& row) {
-      json << '"' << row.first << "\"," << row.second.calls << "," << row.second.repeats;
+      json << '"' << row.first << "\"," << row.second.calls << "," << row.second.repeats << ","
+           << row.second.conflicts;
     });
     json << "]";
   });

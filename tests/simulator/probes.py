@@ -1,27 +1,25 @@
 """Builds snippets of AscendC into kernels, and runs them. probe.h has their shorthand."""
 
 import functools
-from pathlib import Path
 
 import numpy as np
 
 from simulator import Chip, Tiling, build
 
-SOCS = P310, B910 = tuple(build.SOCS)
-_HEADER = Path(__file__).with_name("probe.h")
+SOCS = P310, B910 = "ascend310p", "ascend910b"
 
 
 def compile_entry(body, soc):
     lines = [
-        f'#include "{_HEADER}"',
+        '#include "tests/simulator/probe.h"',
         'extern "C" __global__ __aicore__ void probe(GM_ADDR x, GM_ADDR y, GM_ADDR,',
         "                                            [[maybe_unused]] GM_ADDR tiling) {",
         "input_address = x, output_address = y;",
         body,
         "}",
     ]
-    entry = build.generated_source(lines)
-    return build.compile_kernels(entry, "probe", ["x", "y"], soc, [("uint8", "uint8")])
+    entry = str(build.generated_source(lines))
+    return build.compile_kernels(build.Kernels(entry, "probe", "xy", [("uint8", "uint8")]), soc)
 
 
 class Probes:
@@ -39,9 +37,21 @@ class Probes:
         start = "REGISTER_TILING_DEFAULT(int); GET_TILING_DATA(choice, tiling); TPipe pipe;"
         return compile_entry(f"{start} (void)choice;\n{branches}", soc)
 
-    def run(self, snippet, soc, x=None, output_bytes=1024, *, choice=0, cores=1, seed=0, **layout):
+    def run(
+        self,
+        snippet,
+        soc,
+        x=None,
+        output_bytes=1024,
+        *,
+        choice=0,
+        cores=1,
+        seed=0,
+        model=None,
+        **layout,
+    ):
         x = np.zeros(1024, np.uint8) if x is None else np.ascontiguousarray(x).view(np.uint8)
         tiling = Tiling(cores, self._snippets.index(snippet), data=np.int32(choice).tobytes())
-        return Chip(soc, seed).launch(
+        return Chip(soc, seed, model=model).launch(
             self._library(soc), tiling, [(x.ravel(), "uint8")], ((output_bytes,), "uint8"), **layout
         )

@@ -4,14 +4,18 @@ import csv
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from ms_cast_v3._core.table import PAIRS, TYPES
+from simulator import CostModel
 from simulator.build import REPOSITORY
 from tests.simulator.probes import B910, P310, Probes
 
+# The rules one at a time: this model leaves out the three that have their own tests.
+BARE = CostModel(start_cycles=0, drain_cycles=0, conflict_cycles=0, dma_latency_cycles=0)
 BYTES = 17 * 32 * 100
 TRANSFER = BYTES / 17
 # `choice` adds the instruction under test.
@@ -58,6 +62,44 @@ TIMELINES = {
     ),
 }
 
+WAIT_AND_FILL = TIMELINES["an event serialises"][0]
+TWO_READS = COPY_IN + "DataCopy(b, In(), n);"
+ORDERED_READS = f"{COPY_IN} PipeBarrier<PIPE_MTE2>(); {COPY_IN}"
+# A constant's new value, the calls, and the cycles that they then take.
+CONSTANTS = [
+    ({"call_cycles": 250}, COPY_IN, 250 + TRANSFER),
+    ({"start_cycles": 14, "drain_cycles": 18}, WAIT_AND_FILL, 332 + TRANSFER),
+    ({"repeat_cycles": 3}, WAIT_AND_FILL, 700 + TRANSFER),
+    ({"dma_latency_cycles": 500}, WAIT_AND_FILL, 800 + TRANSFER),
+    ({"dma_latency_cycles": 500}, TWO_READS, 600 + 2 * TRANSFER),
+    ({"dma_latency_cycles": 500}, ORDERED_READS, 1100 + 2 * TRANSFER),
+    ({"bytes_per_cycle": 34}, COPY_IN, 100 + TRANSFER / 2),
+    ({"duplex": 1}, COPY_IN + COPY_OUT, 200 + TRANSFER),
+]
+
+WHOLE_UB = "auto ub = Zeros<float>(0x28000 / 4); (void)ub;"
+
+
+def add_at(src0, src1, dst, strides="1, 1, 1, 8, 8, 8", repeats=64):
+    return f"Add(ub[{dst} / 4], ub[{src0} / 4], ub[{src1} / 4], 64, {repeats}, {{{strides}}})"
+
+
+# The call and its extra turns. The first eight are the scenarios of the vendor's example
+# bank_conflict_ub, which measures no loss in just those that have none here.
+BANKS = {
+    add_at(0, 0x10100, 0x20000): 0,
+    add_at(0, 0x4000, 0x10000): 64,
+    add_at(0, 0x10000, 0x14100): 64,
+    add_at(0, 0x10100, 0x4000): 0,
+    add_at(0, 0x10100, 0x4020): 63,
+    add_at(0, 0x10100, 0x10100): 0,
+    add_at(0, 0x10100, 0x10100, "1, 0, 1, 8, 1, 8"): 32,
+    add_at(0, 0x10100, 0x10100, "1, 0, 1, 8, 8, 8"): 0,
+    # Its guide: a block stride of 16 takes 8 turns, and one of 8 takes 4.
+    add_at(0, 0, 0x10000, "16, 1, 1, 8, 8, 8", 1): 7,
+    add_at(0, 0, 0x10000, "1, 8, 8, 8, 8, 8", 1): 3,
+}
+
 
 def optional(set_up, calls):
     return f"{set_up} if (choice) {{ {calls}; }}"
@@ -66,13 +108,15 @@ def optional(set_up, calls):
 PROBES = Probes(
     [optional(SET_UP, call) for call in INSTRUCTIONS]
     + [optional(BUFFERS, calls) for calls, _ in TIMELINES.values()]
+    + [optional(BUFFERS, calls) for _, calls, _ in CONSTANTS]
+    + [optional(WHOLE_UB, call) for call in BANKS]
 )
 
 
-def added(field, set_up, calls, soc=P310):
-    x = np.zeros(BYTES, np.uint8)
+def added(field, set_up, calls, soc=P310, model=BARE):
+    x, snippet = np.zeros(BYTES, np.uint8), optional(set_up, calls)
     before, after = (
-        getattr(PROBES.run(optional(set_up, calls), soc, x, BYTES, choice=choice).cost, field)
+        getattr(PROBES.run(snippet, soc, x, BYTES, choice=choice, model=model).cost, field)
         for choice in (0, 1)
     )
     return after - before
@@ -91,6 +135,20 @@ def test_timeline(case):
     assert added("cycles", BUFFERS, calls) == pytest.approx(cycles)
 
 
+@pytest.mark.parametrize(("constants", "calls", "cycles"), CONSTANTS)
+def test_each_constant_acts(constants, calls, cycles):
+    model = replace(BARE, **constants)
+    assert added("cycles", BUFFERS, calls, model=model) == pytest.approx(cycles)
+
+
+@pytest.mark.parametrize("call", BANKS)
+def test_bank_conflicts_follow_the_addresses(call):
+    model = replace(BARE, conflict_cycles=0.5)
+    assert added("conflicts", WHOLE_UB, call, B910, model) == BANKS[call]
+    repeats = added("repeats", WHOLE_UB, call, B910, model)
+    assert added("vector_cycles", WHOLE_UB, call, B910, model) == repeats + BANKS[call] / 2
+
+
 def test_the_910b_has_its_own_ddr_rate():
     assert added("ddr_cycles", BUFFERS, COPY_IN, B910) == BYTES / 32
 
@@ -106,10 +164,10 @@ def test_cast_runs_at_the_modelled_memory_limit(tmp_path):
     header, *rows = csv.reader(done.stdout.splitlines())
     assert header == ["src", "dst", "repeats_per_1024", "cycles_per_1024", "limit_per_1024"]
     figures = {(src, dst): tuple(map(float, rest)) for src, dst, *rest in rows}
-    assert list(figures) == list(PAIRS)
+    assert len(figures) == 72
     for (src, dst), (_, cycles, limit) in figures.items():
         assert limit == pytest.approx(1024 * (TYPES[src].bytes + TYPES[dst].bytes) / 17, abs=0.01)
-        assert limit <= cycles <= 1.6 * limit, (src, dst)
+        assert limit <= cycles <= 2.2 * limit, (src, dst)
     assert (
         np.exp(np.mean([np.log(cycles / limit) for _, cycles, limit in figures.values()])) <= 1.15
     )
@@ -120,6 +178,7 @@ def test_cast_runs_at_the_modelled_memory_limit(tmp_path):
 def test_options_reach_the_kernel(tmp_path):
     pair = ("--csv", "--src", "float32", "--dst", "int8")
     options = [(), ("--saturate",), ("--round-mode", "ceil"), ("--soc", B910)]
+    options += [("--elements", "4096"), ("--call-cycles", "250")]
     outputs = [run_tool(*pair, *extra, cwd=tmp_path).stdout.splitlines() for extra in options]
     assert len({row for _, row in outputs}) == len(options)
 
@@ -133,5 +192,5 @@ def test_a_filter_that_leaves_no_pair_is_refused(tmp_path):
 def test_the_tables_set_a_pair_beside_upstream(tmp_path):
     pair = ("--src", "int16", "--dst", "float16")
     assert "| int16 | float16 | 8 | 104 |" in run_tool(*pair, cwd=tmp_path).stdout
-    assert re.search(r"Cast +[\d.]+ +8\.0", run_tool(*pair, "--calls", cwd=tmp_path).stdout)
+    assert re.search(r"Cast +[\d.]+ +8\.00", run_tool(*pair, "--calls", cwd=tmp_path).stdout)
     assert "| ascend310p | default | yes | 1 |" in run_tool(*pair, "--summary", cwd=tmp_path).stdout

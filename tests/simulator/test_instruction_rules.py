@@ -238,7 +238,10 @@ BOUNDS = {
         launch=SHORT_INPUT,
     ),
     "scalar past a short input": Rule(
-        "GetValue", "reads outside", "In().GetValue(3 - ok);", launch=SHORT_INPUT
+        "GetValue",
+        "reads outside",
+        "DataCacheCleanAndInvalid<i16, CacheLine::ENTIRE_DATA_CACHE>(In()); In().GetValue(3 - ok);",
+        launch=SHORT_INPUT,
     ),
     "past the output": Rule(
         "DataCopy", "writes outside", "DataCopy(Out()[497 - ok], Zeros(), 16);"

@@ -46,7 +46,7 @@ def on_rows(dtype, call, result=None):
         [[maybe_unused]] auto a = Load<{source}>(0, n), b = Load<{source}>(1, n);
         auto y = {f"Fresh<{target}>(n)" if result else f"Load<{source}>(2, n)"};
         {call}; Store(y, n);"""
-    return f"#if __CCE_AICORE__ == 220\n{code}\n#endif" if "bfloat16" in (dtype, result) else code
+    return f"#if SIM_HAS_BFLOAT16\n{code}\n#endif" if "bfloat16" in (dtype, result) else code
 
 
 def cast_code(src, dst):

@@ -9,6 +9,8 @@ TWO_CORES = {"cores": 2}
 IN_PLACE = {"aliases": {1: 0}}
 
 FLUSH = "DataCacheCleanAndInvalid<i16, CacheLine::ENTIRE_DATA_CACHE>(Out());"
+FLUSH_INPUT = FLUSH.replace("Out", "In")
+FLUSH_LINE = FLUSH_INPUT.replace("ENTIRE_DATA_CACHE", "SINGLE_CACHE_LINE")
 FILL, READ = "Duplicate(a, i16{1}, 16)", "Adds(b, a, i16{1}, 16)"
 COPY_IN, COPY_OUT = "DataCopy(a, In(), 16)", "DataCopy(Out(), a, 16)"
 GET, SET = "a.GetValue(15)", "a.SetValue(15, 1)"
@@ -125,6 +127,9 @@ ORDER = {
     "copy overwrites a copy's source": unordered(COPY_OUT, "MTE3_MTE2", COPY_IN),
     "two copies to one block of UB": unordered(COPY_IN, "PIPE_MTE2", COPY_IN),
     "two copies to one byte of GM": unordered(COPY_OUT, "PIPE_MTE3", "DataCopy(Out()[15], b, 16)"),
+    "two copies to one block of GM": unordered(
+        "DataCopy(Out()[1], a, 16)", "PIPE_MTE3", "DataCopy(Out()[17], b, 16)"
+    ),
     "scalar reads vector": unordered(FILL, "V_S", GET),
     "vector reads scalar": unordered(SET, "S_V", READ),
     "scalar reads a copy": unordered(COPY_IN, "MTE2_S", GET),
@@ -176,30 +181,45 @@ LINES = {
     "scalar store after DMA": Rule(
         "SetValue",
         "both a scalar store and DMA",
-        f"{A} {COPY_OUT}; Drain(); Out().SetValue(31 + ok, 1); {FLUSH}",
+        f"{A} {COPY_OUT}; Drain(); {FLUSH} Out().SetValue(31 + ok, 1); {FLUSH}",
     ),
     "DMA after a scalar store": Rule(
         "DataCopy",
         "both a scalar store and DMA",
-        f"{A} Out().SetValue(31 + ok, 1); {FLUSH} Drain(); {COPY_OUT};",
+        f"{A} {FLUSH} Out().SetValue(31 + ok, 1); {FLUSH} Drain(); {COPY_OUT};",
     ),
     "scalar stores from two cores": Rule(
         "SetValue",
         "only one core",
-        f"if (GetBlockIdx() == 0 || !ok) Out().SetValue(GetBlockIdx() * 256, 1); {FLUSH}",
+        f"{FLUSH} if (GetBlockIdx() == 0 || !ok) Out().SetValue(GetBlockIdx() * 256, 1); {FLUSH}",
         launch=TWO_CORES,
     ),
     "store left in the cache": Rule(
-        "SetValue", "still in the data cache", f"Out().SetValue(0, 1); if (ok) {FLUSH}"
+        "SetValue", "still in the data cache", f"{FLUSH} Out().SetValue(0, 1); if (ok) {FLUSH}"
     ),
     "the wrong line flushed": Rule(
         "SetValue",
         "still in the data cache",
-        """Out().SetValue(32 - ok, 1);
+        f"""{FLUSH} Out().SetValue(32 - ok, 1);
         DataCacheCleanAndInvalid<i16, CacheLine::SINGLE_CACHE_LINE>(Out());""",
     ),
     "scalar load of DMA output": Rule(
-        "GetValue", "stale", f"{A} {COPY_OUT}; Drain(); Out().GetValue(15 + ok);"
+        "GetValue", "stale", f"{A} {COPY_OUT}; Drain(); {FLUSH} Out().GetValue(15 + ok);"
+    ),
+    "a load from a stale cache": Rule(
+        "GetValue", "old copy", f"if (ok) {FLUSH_INPUT} In().GetValue(0);"
+    ),
+    "a store after another tensor's flush": Rule(
+        "SetValue", "old copy", f"{FLUSH_INPUT} if (ok) {FLUSH} Out().SetValue(0, 1); {FLUSH}"
+    ),
+    "a load beyond the flushed line": Rule(
+        "GetValue", "old copy", f"{FLUSH_LINE} In().GetValue(32 - ok);"
+    ),
+    "a load after another core's flush": Rule(
+        "GetValue",
+        "old copy",
+        f"if (ok || GetBlockIdx() == 0) {FLUSH_INPUT} In().GetValue(0);",
+        launch=TWO_CORES,
     ),
 }
 

@@ -26,6 +26,7 @@ enum DataType {
   DT_COMPLEX128 = 17,
   DT_BF16 = 27,
   DT_UNDEFINED = 28,
+  DT_COMPLEX32 = 33,  // The last that every release has: FP8 has no name in the older ones.
 };
 
 enum Format { FORMAT_NCHW = 0, FORMAT_NHWC = 1, FORMAT_ND = 2 };
