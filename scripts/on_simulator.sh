@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs a command with MindSpore's Ascend target, and aclnn, on a simulated chip:
-#   scripts/on_simulator.sh [--soc ascend310p|ascend910b] [--cann-fmod-names] COMMAND...
+#   scripts/on_simulator.sh [--soc ascend310p|ascend910b] [--cann-{fmod,cast}-names] COMMAND...
 # The first run builds the simulator with g++; later runs find it in build/simulator, or in
 # $MS_CAST_V3_SIMULATOR_CACHE.
 set -euo pipefail
@@ -12,7 +12,7 @@ repository=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 candidates=("${PYTHON:-}")
 for argument in "$@"; do
   case $argument in
-    -* | ascend310p | ascend910b) ;;
+    -* | ascend[0-9]*) ;;
     *)
       if program=$(type -P -- "$argument"); then candidates+=("$(dirname "$program")/python3"); fi
       break

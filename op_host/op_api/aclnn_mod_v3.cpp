@@ -64,9 +64,7 @@ aclnnStatus ModByTensor(const aclTensor* self, const aclTensor* other, const acl
     if (self->IsEmpty()) return;
     const aclTensor* divisor = plan.Converted(plan.Read(other), type);
     if (output == Output::kInPlace && MayRaceInPlace(self, other, type)) {
-      const aclTensor* copy = plan.Temporary(divisor, type);
-      plan.Cast(divisor, copy);
-      divisor = copy;
+      divisor = plan.Copy(divisor);
     }
     PlanRemainder(plan, self, divisor, out);
   });

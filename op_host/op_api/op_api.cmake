@@ -2,15 +2,18 @@
 # Those launch one kernel and cannot check their arguments; ours need both.
 
 option(MS_CAST_V3_CANN_FMOD_NAMES "Also export aclnnFmod*, which replaces CANN's own" OFF)
+option(MS_CAST_V3_CANN_CAST_NAMES "Also export aclnnCast and aclnnInplaceCopy, for bfloat16" OFF)
 
-set(ms_cast_v3_folders "${CMAKE_CURRENT_LIST_DIR}")
+file(GLOB MS_CAST_V3_OP_API_SOURCES "${CMAKE_CURRENT_LIST_DIR}/*.cpp")
+file(GLOB MS_CAST_V3_OP_API_HEADERS "${CMAKE_CURRENT_LIST_DIR}/aclnn_*.h")
 if(MS_CAST_V3_CANN_FMOD_NAMES)
-  list(APPEND ms_cast_v3_folders "${CMAKE_CURRENT_LIST_DIR}/cann_names")
+  list(APPEND MS_CAST_V3_OP_API_SOURCES "${CMAKE_CURRENT_LIST_DIR}/cann_names/aclnn_fmod.cpp")
+  list(APPEND MS_CAST_V3_OP_API_HEADERS "${CMAKE_CURRENT_LIST_DIR}/cann_names/aclnn_fmod.h")
 endif()
-list(TRANSFORM ms_cast_v3_folders APPEND "/*.cpp" OUTPUT_VARIABLE ms_cast_v3_patterns)
-file(GLOB MS_CAST_V3_OP_API_SOURCES ${ms_cast_v3_patterns})
-list(TRANSFORM ms_cast_v3_folders APPEND "/aclnn_*.h" OUTPUT_VARIABLE ms_cast_v3_patterns)
-file(GLOB MS_CAST_V3_OP_API_HEADERS ${ms_cast_v3_patterns})
+if(MS_CAST_V3_CANN_CAST_NAMES)
+  list(APPEND MS_CAST_V3_OP_API_SOURCES "${CMAKE_CURRENT_LIST_DIR}/cann_names/aclnn_cann_cast.cpp")
+  list(APPEND MS_CAST_V3_OP_API_HEADERS "${CMAKE_CURRENT_LIST_DIR}/cann_names/aclnn_cann_cast.h")
+endif()
 
 # For any target that compiles MS_CAST_V3_OP_API_SOURCES.
 function(ms_cast_v3_configure_op_api target)

@@ -1,5 +1,6 @@
 #include "plan.h"
 
+#include "../../op_proto/shapes.h"
 #include "built_ins.h"
 #include "checks.h"
 #include "entry.h"
@@ -102,6 +103,33 @@ const aclTensor* Plan::Converted(const aclTensor* x, DType type) {
   return y;
 }
 
+const aclTensor* Plan::Copy(const aclTensor* x) {
+  const aclTensor* copy = Temporary(x, TypeOf(x).type);
+  Cast(x, copy);
+  return copy;
+}
+
+const aclTensor* Plan::Broadcast(const aclTensor* x, const aclTensor* like) {
+  const op::Shape& shape = like->GetViewShape();
+  const DType type = TypeOf(x).type;
+  const DType carrier = Carrier(type);
+  const bool repeats = x->GetViewShape().GetShapeSize() != shape.GetShapeSize();
+  // CANN would broadcast int16 on the AI CPU.
+  const DType wide = repeats && carrier == DType::kInt16 ? DType::kInt32 : carrier;
+  aclTensor* view = View(Converted(View(x, carrier), wide), wide);
+  view->SetViewShape(shape);
+  op::Strides strides = view->GetViewStrides();
+  int64_t elements = 1;
+  for (size_t from_end = 0; from_end < shape.GetDimNum(); ++from_end) {
+    const int64_t length = LengthFromEnd(x->GetViewShape(), from_end);
+    strides[shape.GetDimNum() - 1 - from_end] = length == 1 ? 0 : elements;
+    elements *= length;
+  }
+  view->SetViewStrides(strides);
+  view->SetStorageShape(op::Shape({view->GetViewOffset() + elements}));
+  return View(Converted(Read(view), carrier), type);
+}
+
 // CANN converts to float64, and from it to float32. CastV3 copies it as int64, and has the 16-bit
 // targets, which CANN would round twice.
 void Plan::Cast(const aclTensor* x, const aclTensor* y, CastAttributes options) {
@@ -119,7 +147,7 @@ void Plan::Mod(const aclTensor* x1, const aclTensor* x2, const aclTensor* y) {
 }
 
 // A view shares its tensor's storage, so it follows when the caller rebinds that tensor's address.
-const aclTensor* Plan::View(const aclTensor* tensor, DType type) {
+aclTensor* Plan::View(const aclTensor* tensor, DType type) {
   aclTensor* view =
       Allocated(executor_->CreateView(tensor, tensor->GetViewShape(), tensor->GetViewOffset()));
   view->SetDataType(ToCann(type));

@@ -41,6 +41,11 @@ class Plan {
   // `x` itself if it has the type already.
   const aclTensor* Converted(const aclTensor* x, DType type);
 
+  const aclTensor* Copy(const aclTensor* x);
+
+  // `x` repeated to fill `like`'s shape, to which it broadcasts.
+  const aclTensor* Broadcast(const aclTensor* x, const aclTensor* like);
+
   // Any two types of the table. float64 takes no options.
   void Cast(const aclTensor* x, const aclTensor* y, CastAttributes options = {});
 
@@ -48,7 +53,7 @@ class Plan {
 
  private:
   // The same elements and strides, labelled ND and with another type of the same width.
-  const aclTensor* View(const aclTensor* tensor, DType type);
+  aclTensor* View(const aclTensor* tensor, DType type);
 
   aclOpExecutor* executor_;
 };

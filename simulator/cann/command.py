@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from ms_cast_v3._core.table import CHIPS
 from ms_cast_v3.ascend import activation
 
 from ..build import SOCS, BuildError
@@ -23,9 +24,11 @@ VIOLATION_STATUS = 70
 _SHOWN_VIOLATIONS = 10
 
 
-def environment(soc: str, cann_fmod_names: bool = False) -> dict[str, str]:
+def environment(
+    soc: str, cann_fmod_names: bool = False, cann_cast_names: bool = False
+) -> dict[str, str]:
     """This process's variables, changed so that a child finds the stand-ins. Builds them."""
-    vendor_package, home = package(soc, cann_fmod_names), toolkit()
+    vendor_package, home = package(soc, cann_fmod_names, cann_cast_names), toolkit()
     variables = {
         **os.environ,
         "ASCEND_HOME_PATH": str(home),
@@ -57,6 +60,11 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         action="store_true",
         help="also export aclnnFmod*, as the installer does with this flag",
     )
+    parser.add_argument(
+        "--cann-cast-names",
+        action="store_true",
+        help="also export aclnnCast and aclnnInplaceCopy, as the installer does with this flag",
+    )
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND...")
     options = parser.parse_args(arguments)
     if options.command[:1] == ["--"]:
@@ -84,9 +92,12 @@ def _run(command: Sequence[str], variables: dict[str, str]) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parse(arguments)
+    if options.cann_cast_names and "bfloat16" in CHIPS[options.soc].capabilities:
+        note = f"--cann-cast-names is not needed on {options.soc}, where CANN casts bfloat16"
+        print(f"on_simulator.sh: {note}", file=sys.stderr)
     activation.withdraw()
     try:
-        variables = environment(options.soc, options.cann_fmod_names)
+        variables = environment(options.soc, options.cann_fmod_names, options.cann_cast_names)
     except (BuildError, OSError) as error:
         print(f"on_simulator.sh: cannot build the simulator: {error}", file=sys.stderr)
         return 1

@@ -17,7 +17,7 @@ from .toolkit import HERE, INCLUDE_FLAGS, link_flags
 _TBE = Path("op_impl/ai_core/tbe")
 
 
-def package(soc: str, cann_fmod_names: bool = False) -> Path:
+def package(soc: str, cann_fmod_names: bool = False, cann_cast_names: bool = False) -> Path:
     """A sealed package to put on ASCEND_CUSTOM_OPP_PATH."""
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         kernels = {op_type: pool.submit(kernel_library, op_type, soc) for op_type in OPERATORS}
@@ -25,14 +25,17 @@ def package(soc: str, cann_fmod_names: bool = False) -> Path:
         fingerprint = sources.stage(project)
         op_api = project / "op_host" / "op_api"
         entries.write_headers(op_api)
-        api_folders = [op_api, op_api / "cann_names"] if cann_fmod_names else [op_api]
+        options = {"aclnn_fmod": cann_fmod_names, "aclnn_cann_cast": cann_cast_names}
+        api = sorted(op_api.glob("*.*"))
+        for stem in filter(options.get, options):
+            api += sorted(op_api.glob(f"cann_names/{stem}.*"))
         files = {
-            Path(manifest.API_LIBRARY): _api_library(api_folders),
+            Path(manifest.API_LIBRARY): _api_library(project, api),
             _TBE / "op_tiling" / "libsimulated_host.so": _host_library(project / "op_host"),
         }
         for op_type, kernel in kernels.items():
             files[_TBE / "kernel" / soc / f"{op_type}.so"] = kernel.result()
-        for header in sorted(path for each in api_folders for path in each.glob("aclnn_*.h")):
+        for header in (path for path in api if path.match("aclnn_*.h")):
             files[Path("op_api/include") / header.name] = header
         stamp = project / "fingerprint"
         stamp.write_text(fingerprint, encoding="utf-8")
@@ -46,9 +49,9 @@ def package(soc: str, cann_fmod_names: bool = False) -> Path:
         return cached_folder(f"package-{soc}", made_from, fill)
 
 
-def _api_library(folders: list[Path]) -> Path:
-    unit = folders[0].parent.parent / "op_api.cpp"
-    files = sorted(path for folder in folders for path in folder.glob("*.cpp"))
+def _api_library(project: Path, api: list[Path]) -> Path:
+    unit = project / "op_api.cpp"
+    files = [path for path in api if path.suffix == ".cpp"]
     includes = (f'#include "{path.relative_to(unit.parent)}"\n' for path in files)
     unit.write_text("".join(includes), encoding="utf-8")
     flags = ["-std=c++17", *STRICT, *INCLUDE_FLAGS]
