@@ -27,6 +27,14 @@ std::vector<int64_t> BroadcastStrides(const aclTensor* tensor, const op::Shape& 
   return strides;
 }
 
+void RefuseBfloat16(const Work& work) {
+  for (In tensor : work.tensors) {
+    if (tensor->GetDataType() == ge::DT_BF16 && !ThisChip().bfloat16 && !work.moves_bits_only) {
+      throw Unsupported{"bfloat16 is not supported on this chip"};
+    }
+  }
+}
+
 }  // namespace
 
 void ForEachElement(const op::Shape& shape, const Tensors& tensors,
@@ -51,7 +59,7 @@ void ForEachElement(const op::Shape& shape, const Tensors& tensors,
 }
 
 void StoreResult(Number value, void* address, op::DataType type) {
-  if (type == ge::DT_FLOAT16 && Is310P()) {
+  if (type == ge::DT_FLOAT16 && ThisChip().float16_saturates) {
     value = std::isnan(value) ? 0 : std::clamp(value, -kLargestFloat16, kLargestFloat16);
   }
   StoreElement(value, address, type);
@@ -78,17 +86,22 @@ Work Elementwise(const Tensors& inputs, const aclTensor* out,
           }};
 }
 
+Work Taking(Types types, Work work) {
+  RefuseBfloat16(work);
+  const op::DataType type = work.tensors.at(0)->GetDataType();
+  if ((types & Only(type == ge::DT_BF16 ? ge::DT_FLOAT : type)) == 0) {
+    throw Unsupported{"type " + std::to_string(type) + " is not supported on this chip"};
+  }
+  return work;
+}
+
 aclnnStatus PlanBuiltIn(const char* name, const std::function<Work()>& describe,
                         uint64_t* workspace_size, aclOpExecutor** executor) {
   try {
     const Work work = describe();
+    RefuseBfloat16(work);
     UniqueExecutor owner(name);
-    for (const aclTensor* tensor : work.tensors) {
-      if (tensor->GetDataType() == ge::DT_BF16 && Is310P() && !work.moves_bits_only) {
-        throw Unsupported{"bfloat16 is not supported on this chip"};
-      }
-      owner->declared.push_back(tensor->storage.get());
-    }
+    for (In tensor : work.tensors) owner->declared.push_back(tensor->storage.get());
     owner->steps.push_back({name, work.tensors, work.run});
     *workspace_size = 0;
     owner.ReleaseTo(executor);

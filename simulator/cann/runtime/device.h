@@ -21,8 +21,6 @@ struct CannChip {
 // The one that MS_CAST_V3_SIMULATED_SOC names, or a 310P. An unknown name ends the process.
 const CannChip& ThisChip();
 
-inline bool Is310P() { return !ThisChip().bfloat16; }
-
 // Whether the bytes lie inside one live block from aclrtMalloc.
 bool IsDeviceMemory(const void* address, size_t bytes);
 

@@ -1,24 +1,29 @@
-// Stand-in for CANN's operators that compile at run time ("aclop"). It has the two that MindSpore
-// itself puts into graphs: TensorMove beside a change in place, and AddN to sum gradients. Unused
-// trailing parameters are left out.
-#include <cstring>
-#include <string>
+// Stand-in for the calls that describe and run a single operator. Unused trailing parameters are
+// left out.
+#include "single_operators.h"
 
-#include "acl/acl_base.h"
-#include "device.h"
-#include "elements.h"
+#include <dlfcn.h>
+
+#include <memory>
+#include <mutex>
+
 #include "opdev/op_log.h"
 
-struct aclTensorDesc {
-  aclDataType type;
-  size_t bytes;
-};
+namespace {
 
-struct aclDataBuffer {
-  char* address;
-};
+constexpr int kPrecisionModeOption = 0;  // ACL_PRECISION_MODE
+constexpr int kDeviceMemory = 0;         // ACL_MEMTYPE_DEVICE
 
-static char placeholder;
+std::mutex precision_lock;
+std::string& precision_mode = *new std::string("allow_fp32_to_fp16");
+
+template <typename T>
+aclError SetNumbers(aclopAttr* attributes, const char* name, int count, const T* values) {
+  attributes->numbers[name].assign(values, values + count);
+  return ACL_SUCCESS;
+}
+
+}  // namespace
 
 #pragma GCC visibility push(default)
 
@@ -35,7 +40,8 @@ struct OperatorFactory {
   static Operator CreateOperator(const char* name, const char* op_type);
 };
 
-bool OperatorFactory::IsExistOp(const char* op_type) { return op_type == std::string("AddN"); }
+// Prototypes are the same for every chip. An operator without a kernel fails when it is run.
+bool OperatorFactory::IsExistOp(const char*) { return true; }
 
 Operator OperatorFactory::CreateOperator(const char*, const char*) { return {}; }
 
@@ -43,58 +49,83 @@ Operator OperatorFactory::CreateOperator(const char*, const char*) { return {}; 
 
 extern "C" {
 
-// Handles that only need to be other than null.
-void* aclopCreateAttr() { return &placeholder; }
-void* aclrtAllocatorCreateDesc() { return &placeholder; }
+// A handle that only needs to be other than null.
+void* aclrtAllocatorCreateDesc() { return &precision_lock; }
 
-void* aclCreateTensorDesc(aclDataType type, int rank, const int64_t* dims, aclFormat) {
-  size_t bytes = aclDataTypeSize(type);
-  for (int axis = 0; axis < rank; ++axis) bytes *= dims[axis];
-  return new aclTensorDesc{type, bytes};
+aclError aclSetCompileopt(int option, const char* value) {
+  const std::lock_guard<std::mutex> guard(precision_lock);
+  if (option == kPrecisionModeOption) precision_mode = value;
+  return ACL_SUCCESS;
 }
 
-void aclDestroyTensorDesc(const void* desc) { delete static_cast<const aclTensorDesc*>(desc); }
+aclopAttr* aclopCreateAttr() { return new aclopAttr; }
+void aclopDestroyAttr(const aclopAttr* attributes) { delete attributes; }
 
-void* aclCreateDataBuffer(void* address, size_t) {
-  return new aclDataBuffer{static_cast<char*>(address)};
+aclError aclopSetAttrBool(aclopAttr* to, const char* name, uint8_t value) {
+  return SetNumbers(to, name, 1, &value);
+}
+aclError aclopSetAttrInt(aclopAttr* to, const char* name, int64_t value) {
+  return SetNumbers(to, name, 1, &value);
+}
+aclError aclopSetAttrFloat(aclopAttr* to, const char* name, float value) {
+  return SetNumbers(to, name, 1, &value);
+}
+aclError aclopSetAttrListInt(aclopAttr* to, const char* name, int count, const int64_t* values) {
+  return SetNumbers(to, name, count, values);
+}
+aclError aclopSetAttrString(aclopAttr* to, const char* name, const char* value) {
+  to->texts[name] = value;
+  return ACL_SUCCESS;
 }
 
-aclError aclDestroyDataBuffer(const void* buffer) {
-  delete static_cast<const aclDataBuffer*>(buffer);
+aclTensorDesc* aclCreateTensorDesc(aclDataType type, int rank, const int64_t* dims,
+                                   aclFormat format) {
+  return new aclTensorDesc{type, {dims, dims + rank}, format};
+}
+void aclDestroyTensorDesc(const aclTensorDesc* desc) { delete desc; }
+
+aclError aclSetTensorPlaceMent(aclTensorDesc* desc, int memory) {
+  desc->on_host = memory != kDeviceMemory;
+  return ACL_SUCCESS;
+}
+
+aclDataBuffer* aclCreateDataBuffer(void* address, size_t bytes) {
+  return new aclDataBuffer{address, bytes};
+}
+aclError aclDestroyDataBuffer(const aclDataBuffer* buffer) {
+  delete buffer;
   return ACL_SUCCESS;
 }
 
 aclError aclopCompileAndExecute(const char* op_type, int input_count,
                                 const aclTensorDesc* const* input_descs,
-                                const aclDataBuffer* const* inputs, int,
-                                const aclTensorDesc* const*, const aclDataBuffer* const* outputs) {
-  using namespace ms_cast_v3::sim;
-  const std::string name = op_type;
-  const auto type = static_cast<op::DataType>(input_descs[0]->type);
-  if ((name != "TensorMove" && name != "AddN") || (Is310P() && type == ge::DT_BF16)) {
-    OP_LOGE(ACL_ERROR_INVALID_PARAM, "the simulator has no %s for this type.", op_type);
+                                const aclDataBuffer* const* inputs, int output_count,
+                                const aclTensorDesc* const* output_descs,
+                                const aclDataBuffer* const* outputs, const aclopAttr* attributes) {
+  static void* const library = dlopen("libopapi.so", RTLD_NOW);
+  if (library == nullptr) {
+    OP_LOGE(ACL_ERROR_INVALID_PARAM, "%s needs CANN's operator library.", op_type);
     return ACL_ERROR_INVALID_PARAM;
   }
-  Trace("built-in " + name);
-  if (input_count == 1) {
-    std::memmove(outputs[0]->address, inputs[0]->address, input_descs[0]->bytes);
-    return ACL_SUCCESS;
+  ms_cast_v3::sim::SingleOperator call{op_type, {}, {}, attributes ? *attributes : aclopAttr{}, {}};
+  for (int i = 0; i < input_count; ++i) call.inputs.push_back({*input_descs[i], *inputs[i]});
+  for (int i = 0; i < output_count; ++i) call.outputs.push_back({*output_descs[i], *outputs[i]});
+  {
+    const std::lock_guard<std::mutex> guard(precision_lock);
+    call.precision_mode = precision_mode;
   }
-  for (size_t at = 0; at < input_descs[0]->bytes; at += SizeOf(type)) {
-    Number sum = 0;
-    for (int i = 0; i < input_count; ++i) sum += LoadElement(inputs[i]->address + at, type);
-    StoreElement(sum, outputs[0]->address + at, type);
-  }
-  return ACL_SUCCESS;
+  void* const run = dlsym(library, "SimulatorRunSingleOperator");
+  return reinterpret_cast<decltype(&SimulatorRunSingleOperator)>(run)(call);
 }
 
 aclError aclopCompileAndExecuteV2(const char* op_type, int input_count,
                                   const aclTensorDesc* const* input_descs,
                                   const aclDataBuffer* const* inputs, int output_count,
                                   const aclTensorDesc* const* output_descs,
-                                  const aclDataBuffer* const* outputs) {
+                                  const aclDataBuffer* const* outputs,
+                                  const aclopAttr* attributes) {
   return aclopCompileAndExecute(op_type, input_count, input_descs, inputs, output_count,
-                                output_descs, outputs);
+                                output_descs, outputs, attributes);
 }
 }
 #pragma GCC visibility pop

@@ -1,0 +1,76 @@
+"""Whole networks train on the simulated 310P as they do on the CPU, on stand-ins that are right."""
+
+import pickle
+import subprocess
+import sys
+
+import mindspore as ms
+import numpy as np
+import pytest
+from mindspore import Tensor, nn
+
+from simulator.build import REPOSITORY
+from tests.amp.networks import MODES, in_mode
+from tests.amp.on_chip import workloads
+
+
+@pytest.fixture(scope="module")
+def cpu(request, tmp_path_factory):
+    """What each chosen workload gives on MindSpore's own CPU kernels, in another process."""
+    calls = [getattr(item, "callspec", None) for item in request.session.items]
+    names = {call.params["workload"] for call in calls if call and "workload" in call.params}
+    results = tmp_path_factory.mktemp("cpu") / "results"
+    command = [sys.executable, "-m", workloads.__name__, results, *sorted(names)]
+    subprocess.run(command, cwd=REPOSITORY, check=True)
+    return pickle.loads(results.read_bytes())
+
+
+@pytest.mark.parametrize("workload", workloads.LAYERS)
+def test_a_layer_and_its_gradients(workload, cpu):
+    for got, expected in zip(workloads.output_and_gradients(workload), cpu[workload]):
+        assert got.shape == expected.shape
+        np.testing.assert_allclose(got, expected, rtol=2e-4, atol=2e-5)
+
+
+@pytest.mark.parametrize("workload", workloads.OPTIMIZERS)
+def test_an_optimizer(workload, cpu):
+    np.testing.assert_allclose(workloads.weights_after_three_steps(workload), cpu[workload], 1e-5)
+
+
+def test_dropout_keeps_the_same_share_of_a_tensor_and_of_its_gradient():
+    layer = nn.Dropout(p=0.2).set_train()
+    y, dx = (each.asnumpy() for each in ms.value_and_grad(layer)(Tensor(np.ones(2000, "f"))))
+    assert np.unique(y).tolist() == [0, 1.25]
+    assert y.mean() == pytest.approx(1, abs=0.05)
+    np.testing.assert_array_equal(dx, y)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("workload", workloads.TRAINING)
+def test_training_follows_the_cpu_s_losses(workload, mode, cpu):
+    if workload == "lora" or (mode == "graph" and workload != "digits"):
+        pytest.skip("uses an operator that a 310P lacks")
+    with in_mode(mode):
+        losses = np.array(workloads.TRAINING[workload](mixed=True))
+    expected = np.array(cpu[workload])
+    np.testing.assert_allclose(losses, expected, rtol=0.02)
+    # A network that learns slowly would pass that without learning at all.
+    assert losses[0] - losses[-1] == pytest.approx(expected[0] - expected[-1], rel=0.05)
+    assert expected[-1] < 0.99 * expected[0]
+
+
+def test_a_float32_product_convolution_and_pooling_all_run_in_float16():
+    x = Tensor(np.float32([1e5, 1 + 2**-12, 1e-6]).reshape(3, 1, 1, 1))
+    product = nn.Dense(1, 1, "ones", has_bias=False), nn.Conv2d(1, 1, 1, weight_init="ones")
+    for layer in product:
+        assert layer(x).asnumpy().ravel().tolist() == [65504, 1, 0]
+    assert nn.MaxPool2d()(x).asnumpy().ravel().tolist() == [65504, 1, np.float16(1e-6)]
+
+
+def test_the_chip_has_no_kernel_for_adam_weight_decay():
+    def step():
+        nn.AdamWeightDecay([ms.Parameter([1.0], name="weight")])((Tensor([1.0]),))
+        ms.runtime.synchronize()
+
+    with pytest.raises(RuntimeError, match="AdamApplyOneWithDecayAssign"):
+        step()
