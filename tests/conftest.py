@@ -1,5 +1,6 @@
 """Settings and fixtures for the whole suite."""
 
+import gc
 import os
 
 import pytest
@@ -42,3 +43,10 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason="needs --large"))
         if item.get_closest_marker("cpu_only") and "MS_CAST_V3_SIMULATED_SOC" in os.environ:
             item.add_marker(pytest.mark.skip(reason="not for the simulated Ascend target"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _short_garbage_collections():
+    """MindSpore collects at each compilation. Walking its own modules was a third of that time."""
+    gc.collect()
+    gc.freeze()
