@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by demo.sh and test.sh: installs system packages, and this checkout into .venv.
+# Sourced by demo.sh, lint.sh and test.sh: installs system packages, and this checkout into .venv.
 # Set PYTHON to choose the interpreter, and VENV to put the environment somewhere else.
 
 repository=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
@@ -56,23 +56,26 @@ create_venv() {
 
 # Activates the environment, with the package and the given extras installed and up to date.
 prepare_environment() {
-  local extras=$1 stamp fingerprint
+  local extras=$1 extra fingerprint current=true
   require_programs g++=g++ || [[ -n ${CXX:-} ]] || fail "the CPU kernels need a C++ compiler"
   "$venv/bin/python" -m pip --version >/dev/null 2>&1 || create_venv
   export VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH
 
-  stamp=$venv/.installed-$extras
   fingerprint=$(cd "$repository" && {
     pwd
     find pyproject.toml setup.py op_cpu op_kernel/op_*.h op_proto/*.h -type f ! -name '*.pyc' \
       -exec sha256sum {} + | sort
   } | sha256sum)
-  if [[ ! -f $repository/ms_cast_v3/libms_cast_v3_cpu.so || $(cat "$stamp" 2>/dev/null) != "$fingerprint" ]]; then
+  # Each extra has a stamp of its own, since every install compiles the library again.
+  for extra in package ${extras//,/ }; do
+    grep -qsxF "$fingerprint" "$venv/.installed-$extra" || current=false
+  done
+  if [[ ! -f $repository/ms_cast_v3/libms_cast_v3_cpu.so || $current == false ]]; then
     echo "Installing ms_cast_v3${extras:+[$extras]} into $venv; the first time takes a few minutes" >&2
     # The stamps of other extras speak for a library that is about to be replaced.
     grep -LsxF "$fingerprint" "$venv"/.installed-* | xargs -r -d '\n' rm -f || true
     python -m pip install --quiet --disable-pip-version-check 'pip>=21.3' >&2
     python -m pip install --quiet --disable-pip-version-check --editable "$repository${extras:+[$extras]}" >&2
-    echo "$fingerprint" >"$stamp"
+    for extra in package ${extras//,/ }; do echo "$fingerprint" >"$venv/.installed-$extra"; done
   fi
 }

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/environment.sh"
 
-prepare_environment test,lint
+prepare_environment test,examples,lint
 cd "$repository"
 python scripts/generate_table.py --check
 ruff check .

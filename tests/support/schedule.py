@@ -9,6 +9,7 @@ SLOW = (
     "tests/route/test_on_simulator.py",
     "tests/amp/test_examples.py",
     "tests/ops/test_process.py",
+    "tests/ops/test_package.py",
     "tests/cli/",
     "tests/cpu/test_sweep.py",
     "tests/simulator/",
