@@ -109,6 +109,20 @@ Work ms_cast_v3::sim::Take(In table, int64_t axis, In indices, In out) {
       }};
 }
 
+void ms_cast_v3::sim::Stack(const Tensors& parts, int64_t axis, In whole) {
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const aclTensor slice = WithAxis(whole, AxisOf(axis, DimsOf(whole).size()), {}, {}, i);
+    CopyBits(parts[i], &slice);
+  }
+}
+
+void ms_cast_v3::sim::Unstack(In whole, int64_t axis, const Tensors& parts) {
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const aclTensor slice = WithAxis(whole, AxisOf(axis, DimsOf(whole).size()), {}, {}, i);
+    CopyBits(&slice, parts[i]);
+  }
+}
+
 OPERATOR(Gather, kEveryType, GatherElements(self, axis, indices, out), In self, int64_t axis,
          In indices, Out out)
 OPERATOR(GatherV2, kEveryType, Take(self, axis, indices, out), In self, int64_t axis, In indices,

@@ -15,6 +15,8 @@ Array LogSoftmax(const Array& x, int64_t axis);
 // indexing.cpp
 Work Split(In self, int64_t axis, const Tensors& parts);
 Work Take(In table, int64_t axis, In indices, In out);
+void Stack(const Tensors& parts, int64_t axis, In whole);
+void Unstack(In whole, int64_t axis, const Tensors& parts);
 
 // products.cpp
 // The values that a float16 kernel gets from a tensor of any float type.

@@ -123,6 +123,18 @@ void ApplyMomentum(const Call& call) {
   call.Give({call[0] - call[2] * step});
 }
 
+// The last input is 1 until the first step has started the running total.
+void Sgd(const Call& call) {
+  const Array gradient = call[1] + call[0] * call.Attribute("weight_decay"), momentum = call[4];
+  if (momentum.values.at(0) == 0) return call.Give({call[0] - call[2] * gradient});
+  const Array total =
+      call[3] * momentum + gradient * (1.0 - (1.0 - call[5]) * call.Attribute("dampening"));
+  total.StoreIn(call.in[3]);
+  Fill(call.in[5], 0).run();
+  call.Give(
+      {call[0] - call[2] * (call.Attribute("nesterov") ? gradient + total * momentum : total)});
+}
+
 // With no axes, CANN's reductions leave the tensor as it is.
 template <Array (*reduction)(const Array&, const Dims&)>
 void ReduceAxes(const Call& call) {
@@ -152,6 +164,8 @@ const std::map<std::string, Kernel> kKernels = {
     {"ZerosLike", {kEveryType, RUN(Fill(call.out[0], 0).run())}},
     {"OnesLike", {kEveryType, RUN(Fill(call.out[0], 1).run())}},
     {"Split", {kEveryType, RUN(Split(call.in[1], IntegersIn(call.in[0]).at(0), call.out).run())}},
+    {"Pack", {kEveryType, RUN(Stack(call.in, call.Attribute("axis"), call.out[0]))}},
+    {"Unpack", {kEveryType, RUN(Unstack(call.in[0], call.Attribute("axis"), call.out))}},
     {"GatherV2", {kEveryType, GatherV2}},
     {"OneHot", {kFloats | kInt32 | kInt64, OneHot}},
     {"UnsortedSegmentSum", {kFloats | kInt32, UnsortedSegmentSum}},
@@ -173,6 +187,7 @@ const std::map<std::string, Kernel> kKernels = {
     {"SoftmaxCrossEntropyWithLogits", {kFloats, SoftmaxCrossEntropy}},
     {"ApplyAdamD", {kFloats, ApplyAdam}},
     {"ApplyMomentum", {kFloats, ApplyMomentum}},
+    {"SGD", {kFloats, Sgd}},
 
     {"Conv2D", {kFloats, Conv2D, true}},
     {"Conv2DBackpropInput", {kFloats, Conv2DBackpropInput, true}},

@@ -127,6 +127,7 @@ LAYERS = {
     "gather": (lambda: FunctionCell(lambda x: ops.gather(x, Tensor(INDICES), 1)), (2, 4, 3)),
     "elements": (lambda: FunctionCell(lambda x: x.gather_elements(1, Tensor(INDICES))), (2, 4)),
     "tile": (lambda: FunctionCell(lambda x: ops.tile(x, (2, 1, 3))), (2, 3)),
+    "stack": (lambda: FunctionCell(lambda x: ops.stack([x, x * x], 1)), (2, 3)),
     "split": (lambda: FunctionCell(lambda x: ops.cat(ops.split(x, 2, 1)[::-1], 0)), (2, 4)),
 }
 
@@ -152,7 +153,12 @@ def weights_after_three_steps(name):
     return weight.asnumpy()
 
 
-OPTIMIZERS = {"Adam": nn.Adam, "Momentum": partial(nn.Momentum, momentum=0.9)}
+OPTIMIZERS = {
+    "Adam": nn.Adam,
+    "Momentum": partial(nn.Momentum, momentum=0.9),
+    "SGD": nn.SGD,
+    "damped SGD": partial(nn.SGD, momentum=0.9, dampening=0.25, weight_decay=0.1),
+}
 
 
 def on_cpu(name):
