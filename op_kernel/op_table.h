@@ -17,6 +17,8 @@ enum class DType : int {
   kBfloat16 = 27,
   kFloat32 = 0,
   kFloat64 = 11,
+  kFloat8E4m3fn = 36,
+  kFloat8E5m2 = 35,
 };
 
 enum class Kind : int { kBool, kSigned, kUnsigned, kFloat };
@@ -53,7 +55,9 @@ constexpr unsigned kMaxRank = 8;
   X(kFloat16, "float16", kFloat, 2, 11, 15, kIeee, half) \
   X(kBfloat16, "bfloat16", kFloat, 2, 8, 127, kIeee, bfloat16_t) \
   X(kFloat32, "float32", kFloat, 4, 24, 127, kIeee, float) \
-  X(kFloat64, "float64", kFloat, 8, 53, 1023, kIeee, double)
+  X(kFloat64, "float64", kFloat, 8, 53, 1023, kIeee, double) \
+  X(kFloat8E4m3fn, "float8_e4m3fn", kFloat, 1, 4, 7, kNanOnly, float8_e4m3_t) \
+  X(kFloat8E5m2, "float8_e5m2", kFloat, 1, 3, 15, kIeee, float8_e5m2_t)
 
 // X(Rounding, name, the name as a token for entry names, the Rounding of its rule)
 #define MS_CAST_V3_ROUND_MODES(X) \
@@ -153,6 +157,7 @@ constexpr unsigned kMaxRank = 8;
   X(kFloat16, kInt64, 0x3F) \
   X(kFloat16, kBfloat16, 0x7F) \
   X(kFloat16, kFloat32, 0x7F) \
+  X(kFloat16, kFloat64, 0x7F) \
   X(kBfloat16, kBool, 0x7F) \
   X(kBfloat16, kInt8, 0x3F) \
   X(kBfloat16, kUint8, 0x3F) \
@@ -161,6 +166,7 @@ constexpr unsigned kMaxRank = 8;
   X(kBfloat16, kInt64, 0x3F) \
   X(kBfloat16, kFloat16, 0x7F) \
   X(kBfloat16, kFloat32, 0x7F) \
+  X(kBfloat16, kFloat64, 0x7F) \
   X(kFloat32, kBool, 0x7F) \
   X(kFloat32, kInt8, 0x3F) \
   X(kFloat32, kUint8, 0x3F) \
@@ -169,6 +175,22 @@ constexpr unsigned kMaxRank = 8;
   X(kFloat32, kInt64, 0x3F) \
   X(kFloat32, kFloat16, 0x7F) \
   X(kFloat32, kBfloat16, 0x7F) \
+  X(kFloat32, kFloat64, 0x7F) \
+  X(kFloat64, kBool, 0x7F) \
+  X(kFloat64, kInt8, 0x3F) \
+  X(kFloat64, kUint8, 0x3F) \
+  X(kFloat64, kInt16, 0x3F) \
+  X(kFloat64, kInt32, 0x3F) \
+  X(kFloat64, kInt64, 0x3F) \
+  X(kFloat64, kFloat16, 0x7F) \
+  X(kFloat64, kBfloat16, 0x7F) \
+  X(kFloat64, kFloat32, 0x7F) \
+  X(kFloat8E4m3fn, kFloat16, 0x7F) \
+  X(kFloat8E4m3fn, kBfloat16, 0x7F) \
+  X(kFloat8E4m3fn, kFloat32, 0x7F) \
+  X(kFloat8E5m2, kFloat16, 0x7F) \
+  X(kFloat8E5m2, kBfloat16, 0x7F) \
+  X(kFloat8E5m2, kFloat32, 0x7F) \
   X(kBool, kBool, 0x7F) \
   X(kInt8, kInt8, 0x7F) \
   X(kUint8, kUint8, 0x7F) \
@@ -177,15 +199,154 @@ constexpr unsigned kMaxRank = 8;
   X(kInt64, kInt64, 0x7F) \
   X(kFloat16, kFloat16, 0x7F) \
   X(kBfloat16, kBfloat16, 0x7F) \
-  X(kFloat32, kFloat32, 0x7F)
+  X(kFloat32, kFloat32, 0x7F) \
+  X(kFloat64, kFloat64, 0x7F)
 
 // X(the same columns)
 #define MS_CAST_V3_CAST_INTERNAL_PAIRS(X) \
-  X(kFloat64, kFloat16, 0x03) \
-  X(kFloat64, kBfloat16, 0x03)
+  X(kInt64, kFloat64, 0x03)
 
+// X(the same columns, for each device binary)
 #define MS_CAST_V3_CAST_BINARIES(X) \
-  MS_CAST_V3_CAST_COMBINATIONS(X) MS_CAST_V3_CAST_INTERNAL_PAIRS(X)
+  X(kBool, kInt8, 0x7F) \
+  X(kBool, kUint8, 0x7F) \
+  X(kBool, kInt16, 0x7F) \
+  X(kBool, kInt32, 0x7F) \
+  X(kBool, kInt64, 0x7F) \
+  X(kBool, kFloat16, 0x7F) \
+  X(kBool, kBfloat16, 0x7F) \
+  X(kBool, kFloat32, 0x7F) \
+  X(kInt8, kBool, 0x7F) \
+  X(kInt8, kUint8, 0x7F) \
+  X(kInt8, kInt16, 0x7F) \
+  X(kInt8, kInt32, 0x7F) \
+  X(kInt8, kInt64, 0x7F) \
+  X(kInt8, kFloat16, 0x7F) \
+  X(kInt8, kBfloat16, 0x7F) \
+  X(kInt8, kFloat32, 0x7F) \
+  X(kUint8, kBool, 0x7F) \
+  X(kUint8, kInt8, 0x7F) \
+  X(kUint8, kInt16, 0x7F) \
+  X(kUint8, kInt32, 0x7F) \
+  X(kUint8, kInt64, 0x7F) \
+  X(kUint8, kFloat16, 0x7F) \
+  X(kUint8, kBfloat16, 0x7F) \
+  X(kUint8, kFloat32, 0x7F) \
+  X(kInt16, kBool, 0x7F) \
+  X(kInt16, kInt8, 0x7F) \
+  X(kInt16, kUint8, 0x7F) \
+  X(kInt16, kInt32, 0x7F) \
+  X(kInt16, kInt64, 0x7F) \
+  X(kInt16, kFloat16, 0x03) \
+  X(kInt16, kBfloat16, 0x03) \
+  X(kInt16, kFloat32, 0x7F) \
+  X(kInt32, kBool, 0x7F) \
+  X(kInt32, kInt8, 0x7F) \
+  X(kInt32, kUint8, 0x7F) \
+  X(kInt32, kInt16, 0x7F) \
+  X(kInt32, kInt64, 0x7F) \
+  X(kInt32, kFloat16, 0x03) \
+  X(kInt32, kBfloat16, 0x03) \
+  X(kInt32, kFloat32, 0x03) \
+  X(kInt64, kBool, 0x7F) \
+  X(kInt64, kInt8, 0x7F) \
+  X(kInt64, kUint8, 0x7F) \
+  X(kInt64, kInt16, 0x7F) \
+  X(kInt64, kInt32, 0x7F) \
+  X(kInt64, kFloat16, 0x03) \
+  X(kInt64, kBfloat16, 0x03) \
+  X(kInt64, kFloat32, 0x03) \
+  X(kFloat16, kBool, 0x7F) \
+  X(kFloat16, kInt8, 0x3F) \
+  X(kFloat16, kUint8, 0x3F) \
+  X(kFloat16, kInt16, 0x3F) \
+  X(kFloat16, kInt32, 0x3F) \
+  X(kFloat16, kInt64, 0x3F) \
+  X(kFloat16, kBfloat16, 0x7F) \
+  X(kFloat16, kFloat32, 0x7F) \
+  X(kFloat16, kFloat64, 0x7F) \
+  X(kBfloat16, kBool, 0x7F) \
+  X(kBfloat16, kInt8, 0x3F) \
+  X(kBfloat16, kUint8, 0x3F) \
+  X(kBfloat16, kInt16, 0x3F) \
+  X(kBfloat16, kInt32, 0x3F) \
+  X(kBfloat16, kInt64, 0x3F) \
+  X(kBfloat16, kFloat16, 0x7F) \
+  X(kBfloat16, kFloat32, 0x7F) \
+  X(kBfloat16, kFloat64, 0x7F) \
+  X(kFloat32, kBool, 0x7F) \
+  X(kFloat32, kInt8, 0x3F) \
+  X(kFloat32, kUint8, 0x3F) \
+  X(kFloat32, kInt16, 0x3F) \
+  X(kFloat32, kInt32, 0x3F) \
+  X(kFloat32, kInt64, 0x3F) \
+  X(kFloat32, kFloat16, 0x7F) \
+  X(kFloat32, kBfloat16, 0x7F) \
+  X(kFloat32, kFloat64, 0x7F) \
+  X(kFloat64, kBool, 0x7F) \
+  X(kFloat64, kInt8, 0x3F) \
+  X(kFloat64, kUint8, 0x3F) \
+  X(kFloat64, kInt16, 0x3F) \
+  X(kFloat64, kInt32, 0x3F) \
+  X(kFloat64, kInt64, 0x3F) \
+  X(kFloat64, kFloat16, 0x7F) \
+  X(kFloat64, kBfloat16, 0x7F) \
+  X(kFloat64, kFloat32, 0x7F) \
+  X(kBool, kBool, 0x7F) \
+  X(kInt8, kInt8, 0x7F) \
+  X(kUint8, kUint8, 0x7F) \
+  X(kInt16, kInt16, 0x7F) \
+  X(kInt32, kInt32, 0x7F) \
+  X(kInt64, kInt64, 0x7F) \
+  X(kFloat16, kFloat16, 0x7F) \
+  X(kBfloat16, kBfloat16, 0x7F) \
+  X(kFloat32, kFloat32, 0x7F) \
+  X(kFloat64, kFloat64, 0x7F) \
+  X(kInt64, kFloat64, 0x03)
+
+// X(DType, name, the name as a token for entry names, the DType that carries it)
+#define MS_CAST_V3_CARRIED_TYPES(X) \
+  X(kFloat8E4m3fn, "float8_e4m3fn", float8_e4m3fn, kUint8) \
+  X(kFloat8E5m2, "float8_e5m2", float8_e5m2, kUint8)
+
+// X(source, target)
+#define MS_CAST_V3_SCALED_CASTS(X) \
+  X(kInt8, kFloat16) \
+  X(kInt8, kBfloat16) \
+  X(kInt8, kFloat32) \
+  X(kFloat16, kFloat16) \
+  X(kFloat16, kBfloat16) \
+  X(kFloat16, kFloat32) \
+  X(kBfloat16, kFloat16) \
+  X(kBfloat16, kBfloat16) \
+  X(kBfloat16, kFloat32) \
+  X(kFloat32, kFloat16) \
+  X(kFloat32, kBfloat16) \
+  X(kFloat32, kFloat32) \
+  X(kFloat8E4m3fn, kFloat16) \
+  X(kFloat8E4m3fn, kBfloat16) \
+  X(kFloat8E4m3fn, kFloat32) \
+  X(kFloat8E5m2, kFloat16) \
+  X(kFloat8E5m2, kBfloat16) \
+  X(kFloat8E5m2, kFloat32)
+
+// X(x, scale, y)
+#define MS_CAST_V3_SCALED_CAST_BINARIES(X) \
+  X(kInt8, kFloat32, kFloat16) \
+  X(kInt8, kFloat32, kBfloat16) \
+  X(kInt8, kFloat32, kFloat32) \
+  X(kFloat16, kFloat32, kFloat16) \
+  X(kFloat16, kFloat32, kBfloat16) \
+  X(kFloat16, kFloat32, kFloat32) \
+  X(kBfloat16, kFloat32, kFloat16) \
+  X(kBfloat16, kFloat32, kBfloat16) \
+  X(kBfloat16, kFloat32, kFloat32) \
+  X(kFloat32, kFloat32, kFloat16) \
+  X(kFloat32, kFloat32, kBfloat16) \
+  X(kFloat32, kFloat32, kFloat32) \
+  X(kUint8, kFloat32, kFloat16) \
+  X(kUint8, kFloat32, kBfloat16) \
+  X(kUint8, kFloat32, kFloat32)
 
 // X(DType)
 #define MS_CAST_V3_MOD_TYPES(X) \

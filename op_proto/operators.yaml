@@ -5,6 +5,8 @@
 # c_type: what CANN's kernel compiler puts in DTYPE_<TENSOR>.
 # digits: binary digits held exactly (a float's hidden bit included, a sign bit not).
 # roles: whether a cast may read the type, and whether it may write it.
+# carrier: the type that holds its bits on the device, where older releases of CANN lack it. There
+#   ScaledCast reads it, told so by src_type, and CastV3 does not.
 # Floats also have a bias, and specials, which says what the top exponent holds:
 #   ieee: infinity and NaN.  nan_only: ordinary values, but for a NaN with every bit set.
 types:
@@ -17,7 +19,9 @@ types:
   float16:  {cann: 1,  ge: DT_FLOAT16, c_type: half,       kind: float,    bytes: 2, digits: 11, roles: [source, target], aliases: [fp16, f16, half],   bias: 15,   specials: ieee}
   bfloat16: {cann: 27, ge: DT_BF16,    c_type: bfloat16_t, kind: float,    bytes: 2, digits: 8,  roles: [source, target], aliases: [bf16],              bias: 127,  specials: ieee}
   float32:  {cann: 0,  ge: DT_FLOAT,   c_type: float,      kind: float,    bytes: 4, digits: 24, roles: [source, target], aliases: [fp32, f32, float],  bias: 127,  specials: ieee}
-  float64:  {cann: 11, ge: DT_DOUBLE,  c_type: double,     kind: float,    bytes: 8, digits: 53, roles: [],               aliases: [fp64, f64, double], bias: 1023, specials: ieee}
+  float64:  {cann: 11, ge: DT_DOUBLE,  c_type: double,     kind: float,    bytes: 8, digits: 53, roles: [source, target], aliases: [fp64, f64, double], bias: 1023, specials: ieee}
+  float8_e4m3fn: {cann: 36, ge: DT_FLOAT8_E4M3FN, c_type: float8_e4m3_t, kind: float, bytes: 1, digits: 4, roles: [source], aliases: [e4m3fn, float8e4m3fn], bias: 7,  specials: nan_only, carrier: uint8}
+  float8_e5m2:   {cann: 35, ge: DT_FLOAT8_E5M2,   c_type: float8_e5m2_t, kind: float, bytes: 1, digits: 3, roles: [source], aliases: [e5m2, float8e5m2],     bias: 15, specials: ieee,     carrier: uint8}
 
 # cann: the number in AscendC::RoundMode.  rule: the mode whose rule it follows.
 # targets: the kinds of type that it can round to.
@@ -60,11 +64,27 @@ operators:
       int16:    {base: [bool, int8, uint8, int32, float16, float32],        extended: [int64, bfloat16]}
       int32:    {base: [bool, int8, uint8, int16, float16, float32],        extended: [int64, bfloat16]}
       int64:    {base: [bool, int32, float16, float32],                     extended: [int8, uint8, int16, bfloat16]}
-      float16:  {base: [bool, int8, uint8, int16, int32, float32],          extended: [int64, bfloat16]}
-      bfloat16: {base: [bool, int8, uint8, int16, int32, float16, float32], extended: [int64]}
-      float32:  {base: [bool, int8, uint8, int16, int32, float16],          extended: [int64, bfloat16]}
-    # Device binaries that only fmod uses, to round a float64 result once.
-    internal_pairs: [[float64, float16], [float64, bfloat16]]
+      float16:  {base: [bool, int8, uint8, int16, int32, float32],          extended: [int64, bfloat16], float64: [float64]}
+      bfloat16: {base: [bool, int8, uint8, int16, int32, float16, float32], extended: [int64],           float64: [float64]}
+      float32:  {base: [bool, int8, uint8, int16, int32, float16],          extended: [int64, bfloat16], float64: [float64]}
+      float64:  {float64: [bool, int8, uint8, int16, int32, int64, float16, bfloat16, float32]}
+      float8_e4m3fn: {float8: [float16, bfloat16, float32]}
+      float8_e5m2:   {float8: [float16, bfloat16, float32]}
+    # Kernels that only fmod uses, to promote its operands.
+    internal_pairs: [[int64, float64]]
+
+  ScaledCast:
+    inputs: [x, scale]
+    outputs: [y]
+    attributes:
+      dst_type:      {type: int}
+      src_type:      {type: int, default: -1}  # -1: the type of x
+      block_rows:    {type: int, default: 1}
+      block_columns: {type: int, default: 1}
+      saturate:      {type: bool, default: false}
+    sources: [int8, float16, bfloat16, float32, float8_e4m3fn, float8_e5m2]
+    scale: float32
+    targets: [float16, bfloat16, float32]
 
   # Not named Mod: a vendor package's op type replaces CANN's own for the whole process.
   ModV3:

@@ -31,7 +31,7 @@ def mode_mask(src: str, dst: str) -> str:
     return f"0x{sum(1 << table.ROUND_MODES[mode].cann for mode in modes):02X}"
 
 
-def cast_rows(pairs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str, str]]:
+def cast_rows(pairs: Iterable[tuple[str, ...]]) -> Iterable[tuple[str, str, str]]:
     return ((enumerator(src), enumerator(dst), mode_mask(src, dst)) for src, dst in pairs)
 
 
@@ -99,10 +99,30 @@ def render() -> str:
         row_macro(
             "CAST_INTERNAL_PAIRS",
             "the same columns",
-            cast_rows(table.OPERATORS["CastV3"]["internal_pairs"]),
+            cast_rows(table.INTERNAL_PAIRS),
         ),
-        "#define MS_CAST_V3_CAST_BINARIES(X) \\\n"
-        "  MS_CAST_V3_CAST_COMBINATIONS(X) MS_CAST_V3_CAST_INTERNAL_PAIRS(X)\n",
+        row_macro(
+            "CAST_BINARIES",
+            "the same columns, for each device binary",
+            cast_rows(table.SIGNATURES["CastV3"]),
+        ),
+        row_macro(
+            "CARRIED_TYPES",
+            "DType, name, the name as a token for entry names, the DType that carries it",
+            (
+                (enumerator(t.name), f'"{t.name}"', t.name, enumerator(t.carrier))
+                for t in types
+                if t.carrier is not None
+            ),
+        ),
+        row_macro(
+            "SCALED_CASTS", "source, target", (map(enumerator, row) for row in table.SCALED_PAIRS)
+        ),
+        row_macro(
+            "SCALED_CAST_BINARIES",
+            "x, scale, y",
+            (map(enumerator, row) for row in table.SIGNATURES["ScaledCast"]),
+        ),
         row_macro("MOD_TYPES", "DType", ([enumerator(name)] for name in table.MOD_TYPES)),
         "#endif  // MS_CAST_V3_OP_TABLE_H\n",
     ]

@@ -34,6 +34,7 @@ class ElementType:
     aliases: tuple[str, ...]
     bias: int = 0
     specials: Literal["none", "ieee", "nan_only"] = "none"
+    carrier: str | None = None
 
     @property
     def is_float(self) -> bool:
@@ -96,7 +97,14 @@ CAST_TARGETS = tuple(name for name, row in TYPES.items() if "target" in row.role
 CAST_TYPES = tuple(name for name in CAST_SOURCES if name in CAST_TARGETS)
 MOD_TYPES: tuple[str, ...] = tuple(OPERATORS["ModV3"]["types"])
 
-#: (source, target) to "base" or "extended", in type order. Same-type casts are not listed.
+#: The sources that the device reads from a tensor of another type.
+CARRIED_TYPES = tuple(name for name, row in TYPES.items() if row.carrier is not None)
+SCALED_SOURCES: tuple[str, ...] = tuple(OPERATORS["ScaledCast"]["sources"])
+SCALED_TARGETS: tuple[str, ...] = tuple(OPERATORS["ScaledCast"]["targets"])
+SCALE_TYPE: str = OPERATORS["ScaledCast"]["scale"]
+SCALED_PAIRS = tuple((src, dst) for src in SCALED_SOURCES for dst in SCALED_TARGETS)
+
+#: (source, target) to the pair's group, in type order. Same-type casts are not listed.
 PAIRS: dict[tuple[str, str], str] = {
     (src, dst): group
     for src in CAST_SOURCES
@@ -108,9 +116,16 @@ PAIRS: dict[tuple[str, str], str] = {
 #: Everything CastV3 takes: the pairs, then the same-type casts.
 COMBINATIONS: tuple[tuple[str, str], ...] = (*PAIRS, *((name, name) for name in CAST_TYPES))
 
+INTERNAL_PAIRS: tuple[tuple[str, str], ...] = tuple(
+    map(tuple, OPERATORS["CastV3"]["internal_pairs"])
+)
+
 #: For each op type, the types of its inputs and outputs in each of its device binaries.
 SIGNATURES: dict[str, tuple[tuple[str, ...], ...]] = {
-    "CastV3": (*COMBINATIONS, *map(tuple, OPERATORS["CastV3"]["internal_pairs"])),
+    "CastV3": (*(pair for pair in COMBINATIONS if pair[0] not in CARRIED_TYPES), *INTERNAL_PAIRS),
+    "ScaledCast": tuple(
+        dict.fromkeys((TYPES[src].carrier or src, SCALE_TYPE, dst) for src, dst in SCALED_PAIRS)
+    ),
     "ModV3": tuple((name,) * 3 for name in MOD_TYPES),
 }
 
