@@ -24,6 +24,9 @@ struct Workload {
   uint32_t buffer_bytes_per_lane;    // Queues and scratch together.
   uint32_t fixed_buffer_bytes;       // What does not grow with the tile.
   uint64_t least_elements_per_core;  // 0: one block is enough work for a core.
+  uint64_t
+      least_block_elements;     // Cores' shares are multiples of this power of two, unless it is 0.
+  uint64_t most_tile_elements;  // 0: as many as fit.
 };
 
 // Tiling has no channel for text that every CANN release shares, so the reason goes to stderr.
@@ -53,12 +56,14 @@ inline ge::graphStatus PlanTiles(const char* op, gert::TilingContext* context, c
   const uint64_t chip_cores = platform.GetCoreNumAiv();
   const uint64_t usable = UsableBufferBytes(platform);
   const uint64_t for_tiles = usable - std::min<uint64_t>(usable, work.fixed_buffer_bytes);
-  const uint64_t tile = for_tiles / work.buffer_bytes_per_lane / kLaneQuantum * kLaneQuantum;
+  uint64_t tile = for_tiles / work.buffer_bytes_per_lane / kLaneQuantum * kLaneQuantum;
+  if (work.most_tile_elements != 0) tile = std::min(tile, work.most_tile_elements);
   if (chip_cores == 0 || tile == 0) {
     return RefuseTiling(op, "the platform reports no vector core or too small a unified buffer");
   }
 
-  const uint64_t block = std::max(kLineBytes / work.output_bytes, kBlockBytes / work.input_bytes);
+  const uint64_t block = std::max<uint64_t>(
+      {kLineBytes / work.output_bytes, kBlockBytes / work.input_bytes, work.least_block_elements});
   const uint64_t blocks = work.elements / block;
   const uint64_t least_blocks =
       std::max<uint64_t>(1, (work.least_elements_per_core + block - 1) / block);

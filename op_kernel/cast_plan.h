@@ -15,9 +15,12 @@ namespace ms_cast_v3 {
 // A bool source counts as an integer.
 enum class CastPath { kToBool, kIntegerToInteger, kIntegerToFloat, kFloatToInteger, kFloatToFloat };
 
+constexpr uint32_t kToFloat64ScratchBytes = 3 * sizeof(int32_t);
+constexpr uint32_t kDecoderScratchBytes = 4;
+
 // clang-format off
 template <DType kSrc, DType kDst>
-struct CastPlan {
+struct NativePlan {
   static constexpr uint32_t kSrcBytes = TypeTraits<kSrc>::kBytes;
   static constexpr uint32_t kDstBytes = TypeTraits<kDst>::kBytes;
   static constexpr bool kFromFloat = TypeTraits<kSrc>::kKind == Kind::kFloat;
@@ -30,17 +33,28 @@ struct CastPlan {
 
   // The most that the path takes from its Scratch at one time, for each lane, with any options.
   static constexpr uint32_t kScratchBytes =
-      kPath == CastPath::kToBool           ? (kSrcBytes > 2 ? 4 : 2)
+      kDst == DType::kFloat64              ? kToFloat64ScratchBytes
+    : kSrc == DType::kFloat64              ? (kToFloat || kDstBytes == 8 ? 20 : 28)
+    : kPath == CastPath::kToBool           ? (kSrcBytes > 2 ? 4 : 2)
     : kPath == CastPath::kIntegerToInteger ? (kSrcBytes == 8 ? 10 : kDstBytes == 8 ? 8 : 2)
     : kPath == CastPath::kIntegerToFloat   ? (kSrcBytes == 8 || kDst == DType::kBfloat16 ? 8 : 4)
     : kPath == CastPath::kFloatToInteger   ? (kDstBytes == 8 ? 10 : 4 + kSrcBytes)
     : kSrc == kDst || kDstBytes == 4       ? kDstBytes  // Float to float, with nothing to round.
                                            : 4 + 2 * kSrcBytes;
-
-  static constexpr uint32_t kBufferBytesPerLane =
-      kQueueBuffers * (kSrcBytes + kDstBytes) + kScratchBytes;
 };
 // clang-format on
+
+// A source that is widened first also needs room for that, and for its Decoder.
+template <DType kSrc, DType kDst>
+struct CastPlan : NativePlan<Widened<kSrc>::kType, kDst> {
+  using Wide = NativePlan<Widened<kSrc>::kType, kDst>;
+  static constexpr uint32_t kSrcBytes = TypeTraits<kSrc>::kBytes;
+  static constexpr uint32_t kScratchBytes =
+      Wide::kScratchBytes +
+      (Widened<kSrc>::kType == kSrc ? 0 : Wide::kSrcBytes + kDecoderScratchBytes);
+  static constexpr uint32_t kBufferBytesPerLane =
+      kQueueBuffers * (kSrcBytes + Wide::kDstBytes) + kScratchBytes;
+};
 
 struct CastTiling {
   TilePlan tiles;

@@ -309,6 +309,11 @@ constexpr unsigned kMaxRank = 8;
   X(kFloat8E4m3fn, "float8_e4m3fn", float8_e4m3fn, kUint8) \
   X(kFloat8E5m2, "float8_e5m2", float8_e5m2, kUint8)
 
+// X(DType, the DType that the device decodes it to)
+#define MS_CAST_V3_WIDENED_TYPES(X) \
+  X(kFloat8E4m3fn, kFloat16) \
+  X(kFloat8E5m2, kFloat16)
+
 // X(source, target)
 #define MS_CAST_V3_SCALED_CASTS(X) \
   X(kInt8, kFloat16) \

@@ -21,6 +21,30 @@ struct TypeTraits;
 MS_CAST_V3_TYPES(MS_CAST_V3_TRAITS)
 #undef MS_CAST_V3_TRAITS
 
+// The type of a device tensor that holds kSrc, and the type that the device decodes kSrc to. For
+// most types both are kSrc itself.
+template <DType kSrc>
+struct Carrier {
+  static constexpr DType kType = kSrc;
+};
+template <DType kSrc>
+struct Widened {
+  static constexpr DType kType = kSrc;
+};
+
+#define MS_CAST_V3_SPECIALISE(Trait, type, other) \
+  template <>                                     \
+  struct Trait<DType::type> {                     \
+    static constexpr DType kType = DType::other;  \
+  };
+#define MS_CAST_V3_CARRIER(type, name, token, carrier) MS_CAST_V3_SPECIALISE(Carrier, type, carrier)
+#define MS_CAST_V3_WIDENED(type, wide) MS_CAST_V3_SPECIALISE(Widened, type, wide)
+MS_CAST_V3_CARRIED_TYPES(MS_CAST_V3_CARRIER)
+MS_CAST_V3_WIDENED_TYPES(MS_CAST_V3_WIDENED)
+#undef MS_CAST_V3_WIDENED
+#undef MS_CAST_V3_CARRIER
+#undef MS_CAST_V3_SPECIALISE
+
 // A cast's options, resolved: `mode` is one of MS_CAST_V3_RULES.
 struct CastSpec {
   Rounding mode;

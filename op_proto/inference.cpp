@@ -16,6 +16,24 @@ bool HasCastBinary(int64_t src, int64_t dst) {
                      [=](const CastCombination& row) { return row.Is(src, dst); });
 }
 
+bool HasScaledCastBinary(int64_t x, int64_t scale, int64_t y) {
+#define MS_CAST_V3_ROW(a, b, c)                                                         \
+  if (x == static_cast<int64_t>(DType::a) && scale == static_cast<int64_t>(DType::b) && \
+      y == static_cast<int64_t>(DType::c)) {                                            \
+    return true;                                                                        \
+  }
+  MS_CAST_V3_SCALED_CAST_BINARIES(MS_CAST_V3_ROW)
+#undef MS_CAST_V3_ROW
+  return false;
+}
+
+// The first attribute of both casts; -1, which is no type, if it is missing.
+int64_t DstType(gert::InferDataTypeContext* context) {
+  const gert::RuntimeAttrs* attributes = context->GetAttrs();
+  const int64_t* dst_type = attributes == nullptr ? nullptr : attributes->GetInt(0);
+  return dst_type == nullptr ? -1 : *dst_type;
+}
+
 }  // namespace
 
 ge::graphStatus InferShapeOfFirstInput(gert::InferShapeContext* context) {
@@ -27,12 +45,17 @@ ge::graphStatus InferShapeOfFirstInput(gert::InferShapeContext* context) {
 }
 
 ge::graphStatus InferCastV3Type(gert::InferDataTypeContext* context) {
-  const gert::RuntimeAttrs* attributes = context->GetAttrs();
-  const int64_t* dst_type = attributes == nullptr ? nullptr : attributes->GetInt(0);
-  if (dst_type == nullptr || !HasCastBinary(context->GetInputDataType(0), *dst_type)) {
+  const int64_t dst_type = DstType(context);
+  if (!HasCastBinary(context->GetInputDataType(0), dst_type)) return ge::GRAPH_FAILED;
+  return context->SetOutputDataType(0, static_cast<ge::DataType>(dst_type));
+}
+
+ge::graphStatus InferScaledCastType(gert::InferDataTypeContext* context) {
+  const int64_t dst_type = DstType(context);
+  if (!HasScaledCastBinary(context->GetInputDataType(0), context->GetInputDataType(1), dst_type)) {
     return ge::GRAPH_FAILED;
   }
-  return context->SetOutputDataType(0, static_cast<ge::DataType>(*dst_type));
+  return context->SetOutputDataType(0, static_cast<ge::DataType>(dst_type));
 }
 
 ge::graphStatus InferModV3Type(gert::InferDataTypeContext* context) {

@@ -1,4 +1,4 @@
-// Shape and type inference for both operators. C++11.
+// Shape and type inference for the operators. C++11.
 #ifndef MS_CAST_V3_INFERENCE_H
 #define MS_CAST_V3_INFERENCE_H
 
@@ -11,6 +11,9 @@ ge::graphStatus InferShapeOfFirstInput(gert::InferShapeContext* context);
 
 // y has the type that dst_type names. Fails if CastV3 lacks the pair.
 ge::graphStatus InferCastV3Type(gert::InferDataTypeContext* context);
+
+// y has the type that dst_type names. Fails if ScaledCast lacks that combination of tensors.
+ge::graphStatus InferScaledCastType(gert::InferDataTypeContext* context);
 
 // y has x1's type. Fails if x2's differs: promotion is the caller's work.
 ge::graphStatus InferModV3Type(gert::InferDataTypeContext* context);

@@ -7,6 +7,7 @@
 # roles: whether a cast may read the type, and whether it may write it.
 # carrier: the type that holds its bits on the device, where older releases of CANN lack it. There
 #   ScaledCast reads it, told so by src_type, and CastV3 does not.
+# widens_to: a type that holds it exactly. The device decodes to that, and converts from there.
 # Floats also have a bias, and specials, which says what the top exponent holds:
 #   ieee: infinity and NaN.  nan_only: ordinary values, but for a NaN with every bit set.
 types:
@@ -20,8 +21,8 @@ types:
   bfloat16: {cann: 27, ge: DT_BF16,    c_type: bfloat16_t, kind: float,    bytes: 2, digits: 8,  roles: [source, target], aliases: [bf16],              bias: 127,  specials: ieee}
   float32:  {cann: 0,  ge: DT_FLOAT,   c_type: float,      kind: float,    bytes: 4, digits: 24, roles: [source, target], aliases: [fp32, f32, float],  bias: 127,  specials: ieee}
   float64:  {cann: 11, ge: DT_DOUBLE,  c_type: double,     kind: float,    bytes: 8, digits: 53, roles: [source, target], aliases: [fp64, f64, double], bias: 1023, specials: ieee}
-  float8_e4m3fn: {cann: 36, ge: DT_FLOAT8_E4M3FN, c_type: float8_e4m3_t, kind: float, bytes: 1, digits: 4, roles: [source], aliases: [e4m3fn, float8e4m3fn], bias: 7,  specials: nan_only, carrier: uint8}
-  float8_e5m2:   {cann: 35, ge: DT_FLOAT8_E5M2,   c_type: float8_e5m2_t, kind: float, bytes: 1, digits: 3, roles: [source], aliases: [e5m2, float8e5m2],     bias: 15, specials: ieee,     carrier: uint8}
+  float8_e4m3fn: {cann: 36, ge: DT_FLOAT8_E4M3FN, c_type: float8_e4m3_t, kind: float, bytes: 1, digits: 4, roles: [source], aliases: [e4m3fn, float8e4m3fn], bias: 7,  specials: nan_only, carrier: uint8, widens_to: float16}
+  float8_e5m2:   {cann: 35, ge: DT_FLOAT8_E5M2,   c_type: float8_e5m2_t, kind: float, bytes: 1, digits: 3, roles: [source], aliases: [e5m2, float8e5m2],     bias: 15, specials: ieee,     carrier: uint8, widens_to: float16}
 
 # cann: the number in AscendC::RoundMode.  rule: the mode whose rule it follows.
 # targets: the kinds of type that it can round to.

@@ -35,6 +35,30 @@ bool BroadcastsTo(const Shape& operand, const Shape& shape) {
   return operand.GetDimNum() <= shape.GetDimNum();
 }
 
+// The elements of a tensor's last two axes that share a scale.
+struct BlockShape {
+  int64_t rows;
+  int64_t columns;
+
+  bool IsUsed() const { return rows != 1 || columns != 1; }
+};
+
+// Whether `scale` broadcasts to `shape`; or, given blocks, has one value for each along the last
+// two axes, and broadcasts along the others.
+template <class Shape>
+bool ScaleFits(const Shape& scale, const Shape& shape, BlockShape block) {
+  if (!block.IsUsed()) return BroadcastsTo(scale, shape);
+  if (block.rows < 1 || block.columns < 1 || scale.GetDimNum() < 2) return false;
+  for (size_t from_end = 0; from_end < scale.GetDimNum(); ++from_end) {
+    const int64_t span = from_end == 0 ? block.columns : from_end == 1 ? block.rows : 1;
+    const int64_t length = LengthFromEnd(shape, from_end);
+    const int64_t scales = LengthFromEnd(scale, from_end);
+    const bool broadcast = from_end >= 2 && scales == 1;
+    if (!broadcast && scales != length / span + (length % span != 0)) return false;
+  }
+  return scale.GetDimNum() <= shape.GetDimNum();
+}
+
 // A tensor's axes, innermost first, without those of length 1 and with neighbours merged where an
 // operand runs along both or neither. So broadcast axes alternate with the others.
 struct MergedAxes {

@@ -116,6 +116,11 @@ def render() -> str:
             ),
         ),
         row_macro(
+            "WIDENED_TYPES",
+            "DType, the DType that the device decodes it to",
+            ((enumerator(t.name), enumerator(t.widens_to)) for t in types if t.widens_to),
+        ),
+        row_macro(
             "SCALED_CASTS", "source, target", (map(enumerator, row) for row in table.SCALED_PAIRS)
         ),
         row_macro(

@@ -35,6 +35,7 @@ class ElementType:
     bias: int = 0
     specials: Literal["none", "ieee", "nan_only"] = "none"
     carrier: str | None = None
+    widens_to: str | None = None
 
     @property
     def is_float(self) -> bool:

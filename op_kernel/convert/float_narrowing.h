@@ -132,12 +132,11 @@ __aicore__ inline void Float16ToBfloat16(const Vec<int16_t>& y, const SignAndMag
 
 // Raises y where the source was not finite. `excess`, the source's magnitude less its infinity, is
 // negative for a finite value, zero for infinity and positive for NaN.
-template <typename Format>
-__aicore__ inline void RestoreSpecials(const Vec<int16_t>& y, const Vec<int16_t>& excess,
-                                       bool saturate) {
-  const int16_t infinity = saturate ? Format::kLargest : Format::kInfinity;
+template <typename Format, typename Bits>
+__aicore__ inline void RestoreSpecials(const Vec<Bits>& y, const Vec<Bits>& excess, bool saturate) {
+  const Bits infinity = saturate ? Format::kLargest : Format::kInfinity;
   Clamp(excess, excess, -1, 1);
-  Mul(excess, excess, kInt16Max);
+  Mul(excess, excess, Format::kMagnitudeMask);
   Min(excess, excess, Format::kQuietNan - infinity);
   Add(excess, excess, infinity);
   Max(y, y, excess);

@@ -68,13 +68,7 @@ __aicore__ inline void WidenFloat(const Lanes<kDst>& y, const Lanes<kSrc>& x, bo
   } else {
     JoinAboveZero(y, x, Scratch(scratch).Take<int16_t>());
   }
-  if (saturate) {
-    // The largest finite value is one below infinity.
-    const auto infinite = scratch.Take<Storage<kDst>>();
-    Extract(infinite, y, FloatFormat<kDst>::kMagnitudeMask);
-    EqualMask(infinite, infinite, FloatFormat<kDst>::kInfinity);
-    Add(y, y, infinite);
-  }
+  if (saturate) SaturateInfinity<FloatFormat<kDst>>(y, scratch.Take<Storage<kDst>>());
 }
 
 }  // namespace ms_cast_v3

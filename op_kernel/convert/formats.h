@@ -72,6 +72,17 @@ __aicore__ inline void SplitSign(const Vec<Bits>& magnitude, const Vec<Bits>& x)
   Sub(x, x, magnitude);
 }
 
+// A float32 magnitude's integer significand, as a float, and its exponent field; a subnormal's
+// is 1.
+__aicore__ inline void SplitFloat(const Ints& significand, const Ints& exponent,
+                                  const Ints& magnitude) {
+  Extract(exponent, magnitude, Float32::kInfinity);
+  Max(exponent, exponent, Float32::kBinade);
+  Sub(significand, magnitude, exponent);
+  Add(significand, significand, Float32::kBinade);
+  CastInPlace<float>(significand);
+}
+
 // 1 where x is not zero, else 0.
 template <typename T>
 __aicore__ inline void NonZero(const Vec<T>& y, const Vec<T>& x) {
@@ -86,6 +97,14 @@ __aicore__ inline void EqualMask(const Vec<T>& y, const Vec<T>& x, Scalar<T> val
   Add(y, y, -value);
   Mul(y, y, y);
   Add(y, y, -1);
+}
+
+// Turns infinity into the largest finite value, which is one below it.
+template <typename Format, typename Bits>
+__aicore__ inline void SaturateInfinity(const Vec<Bits>& y, const Vec<Bits>& spare) {
+  Extract(spare, y, Format::kMagnitudeMask);
+  EqualMask(spare, spare, Format::kInfinity);
+  Add(y, y, spare);
 }
 
 // Integers as 16-bit lanes, in `room` if they were wider. They saturate, so each keeps its sign and

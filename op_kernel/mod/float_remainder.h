@@ -17,9 +17,9 @@ constexpr int kPieceBits = 12;
 // The masks that every tile needs, filled once.
 struct FloatMasks {
   __aicore__ inline void Init(const AscendC::LocalTensor<uint8_t>& space) {
-    Scratch repeats(space, kRepeatBytes / sizeof(int32_t));
-    magnitude = repeats.Take<int32_t>();
-    head = repeats.Take<int32_t>();
+    Scratch blocks(space, kBlockBytes / sizeof(int32_t));
+    magnitude = blocks.Take<int32_t>();
+    head = blocks.Take<int32_t>();
     Fill(magnitude, Float32::kMagnitudeMask);
     Fill(head, -(1 << kPieceBits));
   }
@@ -138,16 +138,6 @@ class FloatRemainder {
     Add(exponent, exponent, 1);
     Or(x_, x_, exponent);
     return gap;
-  }
-
-  // A magnitude's integer significand, as a float, and its exponent field; a subnormal's is 1.
-  __aicore__ static inline void SplitFloat(const Ints& significand, const Ints& exponent,
-                                           const Ints& magnitude) {
-    Extract(exponent, magnitude, kExponentMask);
-    Max(exponent, exponent, kBinade);
-    Sub(significand, magnitude, exponent);
-    Add(significand, significand, kBinade);
-    CastInPlace<float>(significand);
   }
 
   // Moves `shift` binades from the gap into remainder_, and reduces it again. Overwrites `shift`.

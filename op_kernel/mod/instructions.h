@@ -19,12 +19,6 @@ __aicore__ inline void EstimateReciprocal(const Floats& y, float numerator, cons
   VectorBarrier();
 }
 
-// y += a * b. Whether the product is rounded first is undocumented, so it must be exact.
-__aicore__ inline void AddExactProduct(const Floats& y, const Floats& a, const Floats& b) {
-  AscendC::MulAddDst(y.tensor, a.tensor, b.tensor, static_cast<int32_t>(y.lanes));
-  VectorBarrier();
-}
-
 // Rounds lanes within the range of int32 to integers. The 310P cannot do that from float to float.
 __aicore__ inline void RoundInPlace(const Floats& x, AscendC::RoundMode mode) {
   if constexpr (kHasWideConversions) {

@@ -13,7 +13,7 @@
 
 namespace ms_cast_v3 {
 
-constexpr uint32_t kMaskBytes = 2 * kRepeatBytes;  // For FloatMasks.
+constexpr uint32_t kMaskBytes = 2 * kBlockBytes;  // For FloatMasks.
 
 struct ModTiling {
   TilePlan tiles;

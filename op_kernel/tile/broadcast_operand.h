@@ -54,7 +54,8 @@ class BroadcastOperand {
       pipe.InitBuffer(widened_, layout_->staging_elements * sizeof(half) + layout_->table_slack);
     }
     NumberLanes();
-    if (IsResident()) StageWholeOperand();
+    // The first tile waits for this copy too.
+    if (IsResident()) StageWhole(staging_[0], memory_, static_cast<uint32_t>(layout_->elements));
   }
 
   __aicore__ inline void CopyIn(const Tile& tile, uint32_t slot) {
@@ -96,20 +97,6 @@ class BroadcastOperand {
   __aicore__ inline uint64_t CopyStart(const Run& run) const {
     const uint64_t latest = layout_->elements - CopyLength(run);
     return run.first < latest ? run.first : latest;
-  }
-
-  __aicore__ inline void StageWholeOperand() {
-    const auto count = static_cast<uint32_t>(layout_->elements);
-    const uint32_t whole = count - count % kBlockElements;
-    AscendC::LocalTensor<T> buffer = staging_[0];
-    if (whole != 0)
-      AscendC::DataCopy(buffer, memory_, whole);  // The first tile waits for this too.
-    if (whole == count) return;
-    Fill(As<int16_t>(Vec<T>{buffer[whole], kBlockElements}), 0);
-    Synchronize<AscendC::HardEvent::V_S>();
-    FlushScalarCache(memory_);
-    for (uint32_t i = whole; i < count; ++i) buffer.SetValue(i, memory_.GetValue(i));
-    Synchronize<AscendC::HardEvent::S_V>();
   }
 
   // 0, 1, 2, ... by doubling. On the 310P, CreateVecIndex makes a call for every repeat.

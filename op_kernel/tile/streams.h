@@ -15,6 +15,21 @@ __aicore__ inline void FlushScalarCache(const AscendC::GlobalTensor<T>& memory) 
   AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::ENTIRE_DATA_CACHE>(memory);
 }
 
+// Copies a small tensor whole, and pads its last block with zeros. The caller waits for the DMA.
+template <typename T>
+__aicore__ inline void StageWhole(AscendC::LocalTensor<T> buffer,
+                                  const AscendC::GlobalTensor<T>& memory, uint32_t count) {
+  constexpr uint32_t kBlockElements = kBlockBytes / sizeof(T);
+  const uint32_t whole = count - count % kBlockElements;
+  if (whole != 0) AscendC::DataCopy(buffer, memory, whole);
+  if (whole == count) return;
+  Fill(As<int16_t>(Vec<T>{buffer[whole], kBlockElements}), 0);
+  Synchronize<AscendC::HardEvent::V_S>();
+  FlushScalarCache(memory);
+  for (uint32_t i = whole; i < count; ++i) buffer.SetValue(i, memory.GetValue(i));
+  Synchronize<AscendC::HardEvent::S_V>();
+}
+
 template <typename T>
 class TileReader {
  public:

@@ -134,13 +134,21 @@ __aicore__ inline void Extract(const Vec<T>& y, const Vec<T>& x, Scalar<T> mask)
   And(y, y, x);
 }
 
-// y = x & mask, for a mask of one repeat that is read again and again. A call less than Extract.
-__aicore__ inline void AndRepeated(const Ints& y, const Ints& x, const Ints& mask) {
+// y = x & mask, for a mask of one block that is read again and again. A call less than Extract.
+template <typename T>
+__aicore__ inline void AndRepeated(const Vec<T>& y, const Vec<T>& x, const Vec<T>& mask) {
   constexpr uint8_t kBlocks = kRepeatBytes / kBlockBytes;
   constexpr uint64_t kWords = kRepeatBytes / sizeof(int16_t);
-  const auto repeats = static_cast<uint8_t>(y.lanes / mask.lanes);  // No tile has 256.
+  const auto repeats =
+      static_cast<uint8_t>(y.lanes * sizeof(T) / kRepeatBytes);  // No tile has 256.
   AscendC::And(As<int16_t>(y).tensor, As<int16_t>(x).tensor, As<int16_t>(mask).tensor, kWords,
-               repeats, AscendC::BinaryRepeatParams(1, 1, 1, kBlocks, kBlocks, 0));
+               repeats, AscendC::BinaryRepeatParams(1, 1, 0, kBlocks, kBlocks, 0));
+  VectorBarrier();
+}
+
+// y += a * b. Whether the product is rounded first is undocumented, so it must be exact.
+__aicore__ inline void AddExactProduct(const Floats& y, const Floats& a, const Floats& b) {
+  AscendC::MulAddDst(y.tensor, a.tensor, b.tensor, static_cast<int32_t>(y.lanes));
   VectorBarrier();
 }
 

@@ -47,12 +47,12 @@ __aicore__ inline uint64_t BlockAddress(const Vec<T>& v, uint32_t block) {
 // its size has fewer than 255.
 template <typename T>
 __aicore__ inline void TransposeRows(uint64_t* to, uint64_t* from, const Vec<T>& source,
-                                     uint16_t to_stride) {
+                                     uint16_t to_stride, uint16_t from_stride = kMatrixRows) {
   const auto repeats = static_cast<uint8_t>(source.lanes * sizeof(T) / (kMatrixRows * kBlockBytes));
   // A single repeat adds the strides before it starts.
   const bool single = repeats == 1;
   const AscendC::TransDataTo5HDParams params(false, false, repeats, single ? 0 : to_stride,
-                                             single ? 0 : kMatrixRows);
+                                             single ? 0 : from_stride);
   AscendC::TransDataTo5HD<T>(to, from, params);
   VectorBarrier();
 }
@@ -120,6 +120,17 @@ __aicore__ inline void JoinAboveZero(const Vec<Whole>& y, const Vec<Part>& high,
   detail::Transpose(spare, high);
   Fill(high, 0);
   detail::InterleaveTransposed(y, high, spare);
+}
+
+// Each lane of x, which is whole blocks, becomes 16 lanes of y: a matrix of equal rows, transposed.
+__aicore__ inline void RepeatSixteenTimes(const Ints& y, const Ints& x) {
+  uint64_t to[detail::kMatrixRows];
+  uint64_t from[detail::kMatrixRows];
+  for (uint32_t row = 0; row < detail::kMatrixRows; ++row) {
+    to[row] = detail::BlockAddress(y, row);
+    from[row] = detail::BlockAddress(x, 0);
+  }
+  detail::TransposeRows(to, from, y, detail::kMatrixRows, 1);
 }
 
 // Lane i of y is the lane of `table` that starts at byte offsets[i] + base.
