@@ -25,9 +25,9 @@ __aicore__ inline void Float64ToFloat32(const Ints& y, const Vec<int64_t>& x, Ca
   ExcessOverInfinity(excess, words);
 
   // Whatever is beyond the range rounds as the last float64 within it does.
-  Max(work, words.high, kBeyondRange - 1);
-  Min(words.high, words.high, kBeyondRange - 1);
-  Sub(work, words.high, work);
+  Min(work, words.high, kBeyondRange - 1);
+  Sub(work, work, words.high);
+  Add(words.high, words.high, work);
   SignMask(work, work);
   Or(words.low, words.low, work);
 

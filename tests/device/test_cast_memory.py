@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ms_cast_v3._core.table import COMBINATIONS, TYPES
+from ms_cast_v3._core.table import TYPES
 from simulator import Chip
 from tests.support import inputs, reference
-from tests.support.device import SOCS, cast_on, cast_tiling
+from tests.support.device import CAST_V3_PAIRS, SOCS, cast_on, cast_tiling
 
 # Copies depend on the widths alone, so one pair stands for each combination of them.
 PAIR_OF_EACH_WIDTH = list(
     {
-        (TYPES[src].bytes, TYPES[dst].bytes): (src, dst) for src, dst in reversed(COMBINATIONS)
+        (TYPES[src].bytes, TYPES[dst].bytes): (src, dst) for src, dst in reversed(CAST_V3_PAIRS)
     }.values()
 )
 
@@ -48,7 +48,7 @@ def test_every_length_around_a_tile(soc, src, dst):
         check(chip, src, dst, length, offsets=(length % 3, length % 2))
 
 
-@pytest.mark.parametrize(("src", "dst"), COMBINATIONS)
+@pytest.mark.parametrize(("src", "dst"), CAST_V3_PAIRS)
 @pytest.mark.parametrize("soc", SOCS)
 def test_several_full_tiles_a_core(soc, src, dst):
     chip = Chip(soc, cores=2)
@@ -56,7 +56,7 @@ def test_several_full_tiles_a_core(soc, src, dst):
     check(chip, src, dst, 6 * tile + 77, offsets=(1, 3))
 
 
-@pytest.mark.parametrize(("src", "dst"), COMBINATIONS)
+@pytest.mark.parametrize(("src", "dst"), CAST_V3_PAIRS)
 def test_the_declared_scratch_serves_every_option(src, dst):
     chip = Chip("ascend310p", cores=1, ub_bytes=SMALL_BUFFER)
     tile = cast_tiling(chip, 1, src, dst).tile_elements
@@ -67,7 +67,7 @@ def test_the_declared_scratch_serves_every_option(src, dst):
 @settings(max_examples=400)
 @given(
     soc=st.sampled_from(SOCS),
-    pair=st.sampled_from(COMBINATIONS),
+    pair=st.sampled_from(CAST_V3_PAIRS),
     length=st.integers(0, 40) | st.integers(0, 30_000),
     offsets=st.tuples(st.integers(0, 64), st.integers(0, 64)),
     seed=st.integers(0, 1000),

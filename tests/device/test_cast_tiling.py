@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ms_cast_v3._core.table import COMBINATIONS, ROUND_MODES, TYPES
+from ms_cast_v3._core.table import ROUND_MODES, TYPES
 from simulator import Chip, TilingError, build
 from tests.support import inputs
-from tests.support.device import SOCS, USABLE_BUFFER, cast_on, cast_tiling
+from tests.support.device import CAST_V3_PAIRS, SOCS, USABLE_BUFFER, cast_on, cast_tiling
 
 LANE_QUANTUM = 256
 
 
 @settings(max_examples=1500)
 @given(
-    pair=st.sampled_from(COMBINATIONS),
+    pair=st.sampled_from(CAST_V3_PAIRS),
     elements=st.integers(0, 40).flatmap(lambda power: st.integers(0, 2**power)),
     cores=st.sampled_from([1, 7, 8, 10, 40, 48]),
 )
@@ -40,7 +40,7 @@ def test_the_first_cores_take_one_block_more():
 @pytest.mark.parametrize("soc", SOCS)
 def test_the_tile_is_the_largest_that_fits(soc):
     chip = Chip(soc, cores=1)
-    for src, dst in COMBINATIONS:
+    for src, dst in CAST_V3_PAIRS:
         tile = cast_tiling(chip, 1, src, dst).tile_elements
         used = cast_on(chip, inputs.draws(src, 0, 64), src, dst).cost.ub_bytes
         assert used <= USABLE_BUFFER[soc] < used // tile * (tile + LANE_QUANTUM), (src, dst)
@@ -54,7 +54,7 @@ def test_each_binary_is_compiled_for_one_tiling_key():
 @pytest.mark.parametrize(
     ("src", "dst", "length", "attrs", "reason"),
     [
-        ("float64", "float32", 8, {}, "type that CastV3 does not take"),
+        ("int32", "float64", 8, {}, "type that CastV3 does not take"),
         ("float32", "int32", 9, {}, "same, known number of elements"),
         ("float32", "int32", 8, {"dst_type": TYPES["int8"].cann}, "dst_type is not the type of y"),
         ("float32", "int32", 8, {"round_mode": ROUND_MODES["odd"].cann}, "trunc (5)\n"),

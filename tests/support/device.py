@@ -3,10 +3,12 @@
 import struct
 from typing import NamedTuple
 
-from .spec import ROUND_MODES
+from .spec import FLOAT64_PAIRS, NINE_TYPE_PAIRS, ROUND_MODES
 
 SOCS = ("ascend310p", "ascend910b")
 USABLE_BUFFER = {"ascend310p": 253952, "ascend910b": 188416}
+#: ScaledCast reads the FP8 sources.
+CAST_V3_PAIRS = (*NINE_TYPE_PAIRS, *FLOAT64_PAIRS)
 
 
 class Plan(NamedTuple):
