@@ -1,40 +1,89 @@
-// The library's C entries, as ms_cast_v3/_core/cpu.py and the native tests call them. They are
-// internal to the package. Types are CANN's numbers and modes are Rounding's; tensors are dense, at
-// any alignment. An entry that returns a pointer gives null on success, or else a message that
-// stays valid until the same thread's next failure.
+// The library's C entries, as ms_cast_v3/_core/cpu.py and the native tests call them. Types are
+// CANN's numbers and modes are Rounding's; tensors may have any alignment. An entry that returns a
+// pointer gives null on success, or else a message that stays valid until the same thread's next
+// failure.
+//
+// An output is dense. It may be the very memory of a dense input of its size, and must not overlap
+// an input in any other way.
 #ifndef MS_CAST_V3_CPU_API_H
 #define MS_CAST_V3_CPU_API_H
 
+#include <cstddef>
 #include <cstdint>
 
 #define MS_CAST_V3_EXPORT extern "C" __attribute__((visibility("default")))
 
-// `y` may be `x` if both types have the same size; otherwise they must not overlap.
+namespace ms_cast_v3 {
+
+// The fields with which a NumPy array begins, so that Python passes one by its address alone.
+struct Array {
+  void* data;
+  int rank;
+  const int64_t* shape;
+  const int64_t* strides;  // In bytes. Null if it is dense, and read only of `x`.
+};
+
+// An input: `array`, or if that is null, dense memory at `data` in the output's shape.
+#define MS_CAST_V3_INPUT(name) const ms_cast_v3::Array *name, const void *name##_data
+
+// What a cast between floats did; ms_cast_v3/_core/losses.py explains the fields.
+template <class Magnitude>
+struct LossesIn {
+  int64_t overflowed, flushed, rounded, nan, infinite;
+  Magnitude largest;
+};
+
+using Losses = LossesIn<double>;
+
+}  // namespace ms_cast_v3
+
+MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_array(MS_CAST_V3_INPUT(x), const ms_cast_v3::Array* y,
+                                                    int src, int dst, int round_mode, int saturate);
+
+// `scale` is dense float32. With a block of (1, 1) it broadcasts to `x`; with another, it has one
+// value for each block of the last two axes, and its other axes broadcast.
+MS_CAST_V3_EXPORT const char* ms_cast_v3_scaled_cast(MS_CAST_V3_INPUT(x), MS_CAST_V3_INPUT(scale),
+                                                     const ms_cast_v3::Array* y, int src, int dst,
+                                                     int64_t block_rows, int64_t block_columns,
+                                                     int saturate);
+
+// `other` is dense, and broadcasts to `x`.
+MS_CAST_V3_EXPORT const char* ms_cast_v3_fmod_array(MS_CAST_V3_INPUT(x), MS_CAST_V3_INPUT(other),
+                                                    const ms_cast_v3::Array* y, int type);
+
+// Casts a dense `x` between floats, or if `scale` is not null its float32 products, and adds to
+// `losses`. `y` lies apart from `x`. All work stays on the calling thread.
+MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_with_losses(const ms_cast_v3::Array* x,
+                                                          const ms_cast_v3::Array* scale,
+                                                          const ms_cast_v3::Array* y, int src,
+                                                          int dst, int64_t block_rows,
+                                                          int64_t block_columns, int round_mode,
+                                                          int saturate, ms_cast_v3::Losses* losses);
+
+// Each of `count` bytes holds two FP4 e2m1 values, which become two float8_e4m3fn, the low nibble's
+// first. All work stays on the calling thread.
+MS_CAST_V3_EXPORT void ms_cast_v3_unpack_float4(const void* x, void* y, size_t count);
+
+// ---- The same on plain pointers to dense tensors
+
 MS_CAST_V3_EXPORT const char* ms_cast_v3_cast(const void* x, void* y, int64_t count, int src,
                                               int dst, int round_mode, int saturate);
 
-// What fmod's type promotion needs beyond CastV3: int64 and float32 to float64, and float64 to the
-// narrower floats. Rounds once, to nearest even.
+// With the default options.
 MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_float64(const void* x, void* y, int64_t count,
                                                       int src, int dst);
 
-namespace ms_cast_v3 {
-struct Thresholds;
-struct Losses;
-}  // namespace ms_cast_v3
-
-// As ms_cast_v3_cast, but `y` must not overlap `x`, and all work stays on the calling thread.
-// `thresholds` are the magnitudes that overflow, negative then positive. Adds to `losses`.
+// `thresholds` are the two least magnitudes that count as overflowing: negative, then positive.
 MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_counting(const char* x, char* y, size_t count,
                                                        int src, int dst, int round_mode,
-                                                       int saturate,
-                                                       const ms_cast_v3::Thresholds* thresholds,
-                                                       ms_cast_v3::Losses* losses);
+                                                       int saturate, const float* thresholds,
+                                                       ms_cast_v3::LossesIn<float>* losses);
 
-// `other` broadcasts to `x`. `y` may be `x`, and so may `other`.
 MS_CAST_V3_EXPORT const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank,
                                               const void* other, const int64_t* other_shape,
                                               int other_rank, void* y, int type);
+
+// ---- Settings
 
 // Fails if MS_CAST_V3_CPU_VARIANT or MS_CAST_V3_NUM_THREADS is not valid, as every operator does.
 MS_CAST_V3_EXPORT const char* ms_cast_v3_check_environment();

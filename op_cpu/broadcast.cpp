@@ -4,18 +4,10 @@
 #include <cstring>
 #include <numeric>
 
+#include "gather.h"
 #include "loops.h"
 
 namespace ms_cast_v3 {
-namespace {
-
-// Not a typedef inside the function: g++ 7 would silently drop its attribute there.
-template <class Element>
-struct PieceOf {
-  typedef Element Type __attribute__((vector_size(Broadcast::kPieceBytes)));
-};
-
-}  // namespace
 
 Broadcast::Broadcast(const MergedAxes& merged, size_t element_bytes)
     : element_bytes_(element_bytes),
@@ -113,16 +105,7 @@ void Broadcast::GatherAs(const char* operand, const Tile& tile, char* to) const 
 }
 
 void Broadcast::Gather(const char* operand, const Tile& tile, char* to) const {
-  switch (element_bytes_) {
-    case 1:
-      return GatherAs<uint8_t>(operand, tile, to);
-    case 2:
-      return GatherAs<uint16_t>(operand, tile, to);
-    case 4:
-      return GatherAs<uint32_t>(operand, tile, to);
-    default:
-      return GatherAs<uint64_t>(operand, tile, to);
-  }
+  WithElementOf(element_bytes_, [&](auto zero) { GatherAs<decltype(zero)>(operand, tile, to); });
 }
 
 }  // namespace ms_cast_v3

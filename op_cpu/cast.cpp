@@ -1,64 +1,46 @@
 // Drives a cast: checks, alignment, the thread split and the tail.
+#include "cast.h"
+
 #include <algorithm>
 #include <cstring>
 #include <string>
 
 #include "../op_proto/type_queries.h"
-#include "api.h"
-#include "error.h"
-#include "loops.h"
+#include "arrays.h"
 #include "parallel.h"
+#include "source.h"
+#include "streaming.h"
 
 namespace ms_cast_v3 {
 namespace {
 
-// Once input and output together outgrow the last-level cache, ordinary stores would read each
-// output line from memory only to overwrite it.
-constexpr size_t kStreamingBytes = 30 << 20;
-
-struct Cast {
-  CastLoop loop;
-  const char* x;
-  char* y;
-  size_t x_bytes, y_bytes;
-
-  void Run(size_t begin, size_t end, bool streaming) const {
-    const size_t rest = (end - begin) % kBlock, tail = end - rest;
-    loop(x + begin * x_bytes, y + begin * y_bytes, tail - begin, streaming);
-    if (rest == 0) return;
-    char padded_x[kBlock * kMaxElementBytes] = {}, padded_y[kBlock * kMaxElementBytes];
-    std::memcpy(padded_x, x + tail * x_bytes, rest * x_bytes);
-    loop(padded_x, padded_y, kBlock, false);
-    std::memcpy(y + tail * y_bytes, padded_y, rest * y_bytes);
+const CastCombination* FindInternalCast(int src, int dst) {
+#define MS_CAST_V3_ROW(from, to, modes) {DType::from, DType::to, modes},
+  static const CastCombination kRows[] = {MS_CAST_V3_CAST_INTERNAL_PAIRS(MS_CAST_V3_ROW)};
+#undef MS_CAST_V3_ROW
+  for (const CastCombination& row : kRows) {
+    if (row.Is(src, dst)) return &row;
   }
-};
-
-const char* Run(CastLoop loop, const void* x, void* y, int64_t elements, int src, int dst) {
-  if (const char* error = ms_cast_v3_check_environment()) return error;
-  if (elements < 0) return Fail("the element count " + std::to_string(elements) + " is negative");
-  const size_t count = elements, x_bytes = FindType(src)->bytes, y_bytes = FindType(dst)->bytes;
-  const Cast cast{loop, static_cast<const char*>(x), static_cast<char*>(y), x_bytes, y_bytes};
-
-  // Elements before the output's first cache line go first, so that no store straddles two lines.
-  const size_t gap = -reinterpret_cast<uintptr_t>(cast.y) % kCacheLineBytes;
-  const size_t head = gap / cast.y_bytes < count ? gap / cast.y_bytes : 0;
-  const size_t traffic = cast.x_bytes + cast.y_bytes;
-  const bool streaming = gap % cast.y_bytes == 0 && count * traffic >= kStreamingBytes;
-  const size_t chunk = kChunkBytes / traffic / kCacheLineBytes * kCacheLineBytes;
-  ParallelFor(count - head, chunk, [&](size_t begin, size_t end) {
-    if (begin == 0) cast.Run(0, head, false);
-    cast.Run(head + begin, head + end, streaming);
-  });
   return nullptr;
 }
 
-}  // namespace
-}  // namespace ms_cast_v3
+// Elements before the output's first cache line go first, so that no store straddles two lines.
+void RunDense(const Cast& cast, const char* x, char* y, size_t count, bool streaming) {
+  const size_t gap = ElementsBeforeLine(y, cast.y_bytes), head = gap < count ? gap : 0;
+  const size_t chunk = kChunkBytes / (cast.x_bytes + cast.y_bytes) / kBlock * kBlock;
+  ParallelFor(count - head, chunk, [&](size_t begin, size_t end) {
+    if (begin == 0) cast.Run(x, y, head);
+    cast.Run(x + (head + begin) * cast.x_bytes, y + (head + begin) * cast.y_bytes, end - begin,
+             streaming);
+  });
+}
 
-const char* ms_cast_v3_cast(const void* x, void* y, int64_t count, int src, int dst, int round_mode,
-                            int saturate) {
-  using namespace ms_cast_v3;
+}  // namespace
+
+const char* Cast::Find(int src, int dst, int round_mode, bool saturate) {
+  if (const char* error = ms_cast_v3_check_environment()) return error;
   const CastCombination* pair = FindCast(src, dst);
+  if (pair == nullptr) pair = FindInternalCast(src, dst);
   if (pair == nullptr) {
     return Fail("CastV3 does not cast " + TypeName(src) + " to " + TypeName(dst));
   }
@@ -67,16 +49,61 @@ const char* ms_cast_v3_cast(const void* x, void* y, int64_t count, int src, int 
                 " takes the round modes " + pair->ListModes() + ", not " +
                 std::to_string(round_mode));
   }
-  const CastLoop loop = MS_CAST_V3_DISPATCH(FindCastLoop)(pair->src, pair->dst,
-                                                          pair->Resolve(round_mode, saturate != 0));
-  return Run(loop, x, y, count, src, dst);
+  loop =
+      MS_CAST_V3_DISPATCH(FindCastLoop)(pair->src, pair->dst, pair->Resolve(round_mode, saturate));
+  x_bytes = InfoOf(pair->src).bytes;
+  y_bytes = InfoOf(pair->dst).bytes;
+  return nullptr;
+}
+
+void Cast::Run(const char* x, char* y, size_t count, bool streaming) const {
+  const size_t rest = count % kBlock, tail = count - rest;
+  loop(x, y, tail, streaming && CanStreamTo(y));
+  if (rest == 0) return;
+  char padded_x[kBlock * kMaxElementBytes], padded_y[kBlock * kMaxElementBytes];
+  std::memset(padded_x, 0, kBlock * x_bytes);
+  std::memcpy(padded_x, x + tail * x_bytes, rest * x_bytes);
+  loop(padded_x, padded_y, kBlock, false);
+  std::memcpy(y + tail * y_bytes, padded_y, rest * y_bytes);
+}
+
+}  // namespace ms_cast_v3
+
+using namespace ms_cast_v3;
+
+const char* ms_cast_v3_cast_array(const Array* x_array, const void* x_data, const Array* y, int src,
+                                  int dst, int round_mode, int saturate) {
+  const Array x = Input(x_array, x_data, *y);
+  Cast cast;
+  if (const char* error = cast.Find(src, dst, round_mode, saturate != 0)) return error;
+  if (const char* error = CheckSizes(x, *y)) return error;
+  const size_t count = CountOf(x);
+  if (count == 0) return nullptr;
+
+  char* const to = static_cast<char*>(y->data);
+  const bool streaming = count * (cast.x_bytes + cast.y_bytes) >= kStreamingBytes;
+  const Source source(x, cast.x_bytes);
+  if (source.dense()) {
+    RunDense(cast, static_cast<const char*>(x.data), to, count, streaming);
+  } else {
+    source.ForEachRun(to, cast.y_bytes, [&](const char* elements, size_t begin, size_t length) {
+      cast.Run(elements, to + begin * cast.y_bytes, length, streaming);
+    });
+  }
+  return nullptr;
+}
+
+const char* ms_cast_v3_cast(const void* x, void* y, int64_t count, int src, int dst, int round_mode,
+                            int saturate) {
+  const Array output = Dense(y, &count, 1);
+  return ms_cast_v3_cast_array(nullptr, x, &output, src, dst, round_mode, saturate);
 }
 
 const char* ms_cast_v3_cast_float64(const void* x, void* y, int64_t count, int src, int dst) {
-  using namespace ms_cast_v3;
-  const CastLoop loop =
-      MS_CAST_V3_DISPATCH(FindFloat64Loop)(static_cast<DType>(src), static_cast<DType>(dst));
-  if (loop == nullptr)
-    return Fail("CastFloat64 does not cast " + TypeName(src) + " to " + TypeName(dst));
-  return Run(loop, x, y, count, src, dst);
+  return ms_cast_v3_cast(x, y, count, src, dst, static_cast<int>(Rounding::kDefault), false);
+}
+
+void ms_cast_v3_unpack_float4(const void* x, void* y, size_t count) {
+  const Cast unpack{MS_CAST_V3_DISPATCH(UnpackFloat4), 1, 2};
+  unpack.Run(static_cast<const char*>(x), static_cast<char*>(y), count);
 }

@@ -2,74 +2,101 @@
 //
 // Types come from `dtypes` and options from the entry's name, so `extra` is never read and the
 // library needs no MindSpore header and links to none of its libraries.
-#include <algorithm>
 #include <cstdio>
-#include <cstring>
-#include <functional>
-#include <numeric>
 #include <string>
 #include <vector>
 
 #include "../op_kernel/op_table.h"
-#include "api.h"
-#include "error.h"
+#include "arrays.h"
 
 namespace ms_cast_v3 {
 namespace {
 
+// MindSpore spells the table's names without their underscores.
+bool Spells(const char* dtype, const char* name) {
+  for (; *name != '\0'; ++name) {
+    if (*name != '_' && *name != *dtype++) return false;
+  }
+  return *dtype == '\0';
+}
+
+// What an entry's name says of x: that it holds `type`, perhaps in a tensor of type `carrier`.
+struct Carried {
+  DType type, carrier;
+};
+
 // Inputs, then the output.
 struct Tensors {
+  static constexpr int kMaxCount = 4;
+
   int count;
   void** data;
   const int* ranks;
   int64_t** shapes;
   const char** dtypes;
+  // Read fills these in.
+  Array arrays[kMaxCount];
+  int types[kMaxCount];
 
-  int64_t Elements(int i) const {
-    return std::accumulate(shapes[i], shapes[i] + ranks[i], int64_t{1}, std::multiplies<>());
-  }
-
-  // CANN's number, or -1.
-  int Type(int i) const {
-#define MS_CAST_V3_ROW(type, name, kind, bytes, digits, bias, specials, c_type) \
-  if (std::strcmp(dtypes[i], name) == 0) return static_cast<int>(DType::type);
-    MS_CAST_V3_TYPES(MS_CAST_V3_ROW)
-#undef MS_CAST_V3_ROW
-    return -1;
-  }
-
-  const char* Check(int inputs) const {
+  const char* Read(int inputs, const Carried* carried = nullptr) {
     if (count != inputs + 1) {
       return Fail("expected " + std::to_string(inputs + 1) + " tensors, the output included, not " +
                   std::to_string(count));
     }
     for (int i = 0; i < count; ++i) {
-      if (Type(i) < 0) return Fail(std::string("the type ") + dtypes[i] + " is not supported");
+      arrays[i] = Dense(data[i], shapes[i], ranks[i]);
+      types[i] = Number(dtypes[i]);
+      if (types[i] < 0) return Fail(std::string("the type ") + dtypes[i] + " is not supported");
     }
-    return Elements(inputs) == Elements(0) ? nullptr : "the output's size is not the input's";
+    if (carried == nullptr) return nullptr;
+    const int type = static_cast<int>(carried->type), carrier = static_cast<int>(carried->carrier);
+    if (types[0] != type && types[0] != carrier) {
+      return Fail(TypeName(type) + " is read from " + TypeName(carrier) + ", not " + dtypes[0]);
+    }
+    types[0] = type;
+    return nullptr;
+  }
+
+  // CANN's number, or -1.
+  static int Number(const char* dtype) {
+#define MS_CAST_V3_ROW(type, name, kind, bytes, digits, bias, specials, c_type) \
+  if (Spells(dtype, name)) return static_cast<int>(DType::type);
+    MS_CAST_V3_TYPES(MS_CAST_V3_ROW)
+#undef MS_CAST_V3_ROW
+    return -1;
   }
 };
 
-const char* RunCast(const Tensors& tensors, Rounding mode, bool saturate) {
-  if (const char* error = tensors.Check(1)) return error;
-  return ms_cast_v3_cast(tensors.data[0], tensors.data[1], tensors.Elements(0), tensors.Type(0),
-                         tensors.Type(1), static_cast<int>(mode), saturate);
+const char* RunCast(Tensors& tensors, Rounding mode, bool saturate,
+                    const Carried* carried = nullptr) {
+  if (const char* error = tensors.Read(1, carried)) return error;
+  return ms_cast_v3_cast_array(&tensors.arrays[0], nullptr, &tensors.arrays[1], tensors.types[0],
+                               tensors.types[1], static_cast<int>(mode), saturate);
 }
 
-const char* RunCastFloat64(const Tensors& tensors) {
-  if (const char* error = tensors.Check(1)) return error;
-  return ms_cast_v3_cast_float64(tensors.data[0], tensors.data[1], tensors.Elements(0),
-                                 tensors.Type(0), tensors.Type(1));
+// PyNative passes only tensors, so the block arrives as the shape of an empty one.
+const char* RunScaledCast(Tensors& tensors, bool saturate, const Carried* carried = nullptr) {
+  if (const char* error = tensors.Read(3, carried)) return error;
+  const auto& [x, scale, block, y] = tensors.arrays;
+  if (tensors.types[1] != static_cast<int>(DType::kFloat32)) {
+    return Fail("the scale must be float32, not " + TypeName(tensors.types[1]));
+  }
+  if (block.rank != 3) {
+    return Fail("the block's tensor must have the shape (0, rows, columns), not " +
+                ShapeText(block));
+  }
+  return ms_cast_v3_scaled_cast(&x, nullptr, &scale, nullptr, &y, tensors.types[0],
+                                tensors.types[3], block.shape[1], block.shape[2], saturate);
 }
 
-const char* RunMod(const Tensors& tensors) {
-  if (const char* error = tensors.Check(2)) return error;
-  const int type = tensors.Type(0);
-  if (tensors.Type(1) != type || tensors.Type(2) != type) {
+const char* RunMod(Tensors& tensors) {
+  if (const char* error = tensors.Read(2)) return error;
+  const int type = tensors.types[0];
+  if (tensors.types[1] != type || tensors.types[2] != type) {
     return "both operands and the output must have the same type";
   }
-  return ms_cast_v3_fmod(tensors.data[0], tensors.shapes[0], tensors.ranks[0], tensors.data[1],
-                         tensors.shapes[1], tensors.ranks[1], tensors.data[2], type);
+  const Array* const arrays = tensors.arrays;
+  return ms_cast_v3_fmod_array(&arrays[0], nullptr, &arrays[1], nullptr, &arrays[2], type);
 }
 
 // A graph asks before Python has checked the call, and passes nothing if no input is a tensor.
@@ -89,7 +116,7 @@ int Report(const char* entry, const char* error) {
 #define MS_CAST_V3_ENTRY(name, call)                                                             \
   MS_CAST_V3_EXPORT int name(int count, void** data, int* ranks, int64_t** shapes,               \
                              const char** dtypes, void* /*stream*/, void* /*extra*/) {           \
-    const Tensors tensors{count, data, ranks, shapes, dtypes};                                   \
+    Tensors tensors{count, data, ranks, shapes, dtypes, {}, {}};                                 \
     return Report(#name, call);                                                                  \
   }                                                                                              \
   MS_CAST_V3_EXPORT std::vector<int64_t> name##InferShape(int* ranks, int64_t** shapes, void*) { \
@@ -100,15 +127,26 @@ int Report(const char* entry, const char* error) {
   MS_CAST_V3_ENTRY(CastV3_##token, RunCast(tensors, Rounding::mode, false)) \
   MS_CAST_V3_ENTRY(CastV3_##token##_saturate, RunCast(tensors, Rounding::mode, true))
 
+#define MS_CAST_V3_CARRIED_ENTRIES(type, name, token, carrier)                                  \
+  constexpr Carried type##Carried{DType::type, DType::carrier};                                 \
+  MS_CAST_V3_ENTRY(CastV3_##token, RunCast(tensors, Rounding::kDefault, false, &type##Carried)) \
+  MS_CAST_V3_ENTRY(CastV3_##token##_saturate,                                                   \
+                   RunCast(tensors, Rounding::kDefault, true, &type##Carried))                  \
+  MS_CAST_V3_ENTRY(ScaledCast_##token, RunScaledCast(tensors, false, &type##Carried))           \
+  MS_CAST_V3_ENTRY(ScaledCast_##token##_saturate, RunScaledCast(tensors, true, &type##Carried))
+
 // MindSpore looks the shape hook up by its C name, yet expects a std::vector from it.
 #if defined(__clang__)
 #pragma clang diagnostic ignored "-Wreturn-type-c-linkage"
 #endif
 
 MS_CAST_V3_ENTRY(ModV3, RunMod(tensors))
-MS_CAST_V3_ENTRY(CastFloat64, RunCastFloat64(tensors))
+MS_CAST_V3_ENTRY(CastFloat64, RunCast(tensors, Rounding::kDefault, false))
 MS_CAST_V3_ENTRY(CastV3, RunCast(tensors, Rounding::kDefault, false))
 MS_CAST_V3_CAST_ENTRIES(kDefault, "default", default, kDefault)
 MS_CAST_V3_ROUND_MODES(MS_CAST_V3_CAST_ENTRIES)
+MS_CAST_V3_ENTRY(ScaledCast_default, RunScaledCast(tensors, false))
+MS_CAST_V3_ENTRY(ScaledCast_default_saturate, RunScaledCast(tensors, true))
+MS_CAST_V3_CARRIED_TYPES(MS_CAST_V3_CARRIED_ENTRIES)
 
 }  // namespace ms_cast_v3

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "../op_proto/type_queries.h"
-#include "api.h"
+#include "arrays.h"
 #include "broadcast.h"
-#include "error.h"
 #include "loops.h"
 #include "parallel.h"
+#include "source.h"
 
 namespace ms_cast_v3 {
 namespace {
@@ -17,23 +17,27 @@ namespace {
 constexpr int kPaddingByte = 0x3C;
 
 struct alignas(kCacheLineBytes) TileBuffer {
-  char bytes[Broadcast::kTileBytes + Broadcast::kPieceBytes];
+  char bytes[Broadcast::kTileBytes + std::max(Broadcast::kPieceBytes, kGatherOverrun)];
 };
 
 struct Mod {
   ModLoop loop;
-  const char* x;
+  const char* x;  // Null if it has to be gathered from `source`.
+  const Source& source;
   const char* other;
   char* y;
   size_t bytes;
 
   void Run(size_t begin, size_t count, const char* divisors) const {
+    TileBuffer gathered;
+    if (x == nullptr) source.Gather(begin, count, gathered.bytes);
+    const char* const dividends = x == nullptr ? gathered.bytes : x + begin * bytes;
     const size_t rest = count % kBlock, whole = count - rest;
-    loop(x + begin * bytes, divisors, y + begin * bytes, whole);
+    loop(dividends, divisors, y + begin * bytes, whole);
     if (rest == 0) return;
     char padded[2][kBlock * kMaxElementBytes];
     std::memset(padded, kPaddingByte, sizeof padded);
-    std::memcpy(padded[0], x + (begin + whole) * bytes, rest * bytes);
+    std::memcpy(padded[0], dividends + whole * bytes, rest * bytes);
     std::memcpy(padded[1], divisors + whole * bytes, rest * bytes);
     loop(padded[0], padded[1], padded[0], kBlock);
     std::memcpy(y + (begin + whole) * bytes, padded[0], rest * bytes);
@@ -58,37 +62,42 @@ struct Mod {
   }
 };
 
-std::string ShapeText(const int64_t* shape, int rank) {
-  std::string text;
-  for (int i = 0; i < rank; ++i) text += (i == 0 ? "" : ", ") + std::to_string(shape[i]);
-  return "(" + text + (rank == 1 ? ",)" : ")");
-}
-
 }  // namespace
 }  // namespace ms_cast_v3
 
-const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank, const void* other,
-                            const int64_t* other_shape, int other_rank, void* y, int type) {
-  using namespace ms_cast_v3;
+using namespace ms_cast_v3;
+
+const char* ms_cast_v3_fmod_array(const Array* x_array, const void* x_data,
+                                  const Array* other_array, const void* other_data, const Array* y,
+                                  int type) {
+  const Array x = Input(x_array, x_data, *y), other = Input(other_array, other_data, *y);
   if (const char* error = ms_cast_v3_check_environment()) return error;
   const ModLoop loop = MS_CAST_V3_DISPATCH(FindModLoop)(static_cast<DType>(type));
   if (loop == nullptr) return Fail("ModV3 does not take " + TypeName(type));
-  if (rank > static_cast<int>(kMaxRank)) {
-    return Fail("ModV3 takes at most " + std::to_string(kMaxRank) + " axes, not " +
-                std::to_string(rank));
+  if (const char* error = CheckRank("ModV3", x)) return error;
+  if (!BroadcastsTo(ShapeOf(other), ShapeOf(x))) {
+    return Fail("a divisor of shape " + ShapeText(other) + " does not broadcast to " +
+                ShapeText(x));
   }
-  const ShapeView lengths{shape, static_cast<size_t>(rank)};
-  const ShapeView other_lengths{other_shape, static_cast<size_t>(other_rank)};
-  if (!BroadcastsTo(other_lengths, lengths)) {
-    return Fail("a divisor of shape " + ShapeText(other_shape, other_rank) +
-                " does not broadcast to " + ShapeText(shape, rank));
-  }
-  if (std::any_of(shape, shape + rank, [](int64_t size) { return size <= 0; })) return nullptr;
+  if (const char* error = CheckSizes(x, *y)) return error;
+  if (CountOf(x) == 0) return nullptr;
 
   const size_t bytes = FindType(type)->bytes;
-  Mod mod{loop, static_cast<const char*>(x), static_cast<const char*>(other), static_cast<char*>(y),
+  const Source source(x, bytes);
+  Mod mod{loop,
+          source.dense() ? static_cast<const char*>(x.data) : nullptr,
+          source,
+          static_cast<const char*>(other.data),
+          static_cast<char*>(y->data),
           bytes};
-  const Broadcast broadcast(MergeAxes(other_lengths, lengths), bytes);
+  // Tiles run along rows, the slow way through a transpose. So that is undone first, into `y`.
+  if (source.transposed() && mod.other != mod.y) {
+    source.ForEachRun(mod.y, bytes, [&](const char* elements, size_t begin, size_t count) {
+      std::memcpy(mod.y + begin * bytes, elements, count * bytes);
+    });
+    mod.x = mod.y;
+  }
+  const Broadcast broadcast(MergeAxes(ShapeOf(other), ShapeOf(x)), bytes);
   TileBuffer shared_divisors;
   if (broadcast.uniform()) {
     broadcast.Gather(mod.other, broadcast.TileAt(0), shared_divisors.bytes);
@@ -98,4 +107,10 @@ const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank, const
   ParallelFor(broadcast.tiles(), tiles_per_chunk,
               [&](size_t first, size_t last) { mod.RunTiles(broadcast, first, last); });
   return nullptr;
+}
+
+const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank, const void* other,
+                            const int64_t* other_shape, int other_rank, void* y, int type) {
+  const Array divisors = Dense(other, other_shape, other_rank), output = Dense(y, shape, rank);
+  return ms_cast_v3_fmod_array(nullptr, x, &divisors, nullptr, &output, type);
 }

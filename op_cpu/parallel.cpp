@@ -17,6 +17,7 @@
 #include "float_environment.h"
 #include "loops.h"
 #include "settings.h"
+#include "streaming.h"
 
 namespace ms_cast_v3 {
 namespace {
@@ -204,6 +205,7 @@ class Pool {
         job_.function(job_.body, begin, std::min(begin + job_.chunk, job_.count));
       }
     }
+    FinishStreaming();
   }
 
   std::atomic<bool> taken_{false};
@@ -238,6 +240,7 @@ void RunChunks(size_t count, size_t chunk, ChunkFunction function, const void* b
   }
   const DefaultFloatEnvironment environment;
   if (count != 0) function(body, 0, count);
+  FinishStreaming();
 }
 
 }  // namespace ms_cast_v3

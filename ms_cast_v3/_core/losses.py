@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from . import cpu
-from .bits import Bits, bits_type
-from .formats import overflow_thresholds
-from .table import DEFAULT_ROUND_MODE, ROUND_MODES, TYPES
+from .bits import Bits
+from .table import SCALE_TYPE
 
 
 class Losses(NamedTuple):
@@ -36,22 +34,8 @@ class Losses(NamedTuple):
 class _NativeLosses(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_int64) for name in Losses._fields[:-1]),
-        ("largest", ctypes.c_float),
+        ("largest", ctypes.c_double),
     )
-
-
-@cache
-def _entry() -> Any:
-    entry = cpu.library().ms_cast_v3_cast_counting
-    pointers = [ctypes.c_void_p] * 2
-    entry.argtypes = [*pointers, ctypes.c_size_t, *[ctypes.c_int] * 4, *pointers]
-    entry.restype = ctypes.c_char_p
-    return entry
-
-
-@cache
-def _thresholds(dst: str, round_mode: str | None) -> Any:
-    return (ctypes.c_float * 2)(*map(abs, overflow_thresholds(dst, round_mode)))
 
 
 def cast_counting(
@@ -63,15 +47,36 @@ def cast_counting(
     saturate: bool = False,
     out: Bits | None = None,
 ) -> tuple[Bits, Losses]:
-    """`cpu.cast` among float16, bfloat16 and float32, on this thread alone, and its losses."""
-    y = np.empty(x.shape, bits_type(dst)) if out is None else out
-    for array, dtype in ((x, src), (y, dst)):
-        if not array.flags.c_contiguous or array.nbytes != x.size * TYPES[dtype].bytes:
-            raise ValueError(f"expected {x.size} contiguous elements of {dtype}")
-    if not y.flags.writeable or np.may_share_memory(x, y):
-        raise ValueError("out must be writable, and apart from x")
-    mode = DEFAULT_ROUND_MODE if round_mode is None else ROUND_MODES[round_mode].cann
-    cast = (x.ctypes.data, y.ctypes.data, x.size, TYPES[src].cann, TYPES[dst].cann, mode, saturate)
+    """`cpu.cast` between float types, on this thread alone, and its losses."""
+    return scaled_cast_counting(
+        x, src, None, dst, round_mode=round_mode, saturate=saturate, out=out
+    )
+
+
+def scaled_cast_counting(
+    x: Bits,
+    src: str,
+    scale: Bits | None,
+    dst: str,
+    *,
+    block: tuple[int, int] | None = None,
+    round_mode: str | None = None,
+    saturate: bool = False,
+    out: Bits | None = None,
+) -> tuple[Bits, Losses]:
+    """`cast_counting` of the float32 products that `cpu.scaled_cast` forms, or with no scale of x.
+
+    The products are the source that the losses describe: one beyond float32 counts as infinite.
+    """
+    x = cpu.dense("x", x, src)
+    scale = None if scale is None else cpu.dense("scale", scale, SCALE_TYPE)
+    y = cpu.output(out, dst, x.shape)
+    if any(each is not None and np.may_share_memory(each, y) for each in (x, scale)):
+        raise ValueError("out must lie apart from the inputs")
+    arrays = (None if each is None else id(each) + cpu.FIELDS for each in (x, scale, y))
+    types = cpu.element_type(src).cann, cpu.element_type(dst).cann
+    options = *cpu.block_lengths(block), cpu.mode_number(round_mode), bool(saturate)
     losses = _NativeLosses()
-    cpu.check(_entry()(*cast, _thresholds(dst, round_mode), ctypes.byref(losses)))
+    entry = cpu.library().ms_cast_v3_cast_with_losses
+    cpu.check(entry(*arrays, *types, *options, ctypes.byref(losses)))
     return y, Losses._make(getattr(losses, name) for name in Losses._fields)

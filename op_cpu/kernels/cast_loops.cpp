@@ -27,7 +27,6 @@ void Loop(const char* x, char* y, size_t count, bool streaming) {
   for (size_t i = 0; i < count; i += kStep) {
     Put(Step<kSrc, kDst, kMode, kSaturate>(x + i * kBytes<kSrc>), y + i * kBytes<kDst>, streaming);
   }
-  if (streaming) FinishStreaming();
 }
 
 // Options that cannot change a result are folded away here, so that no loop is compiled twice.
@@ -71,19 +70,7 @@ CastLoop FindCastLoop(DType src, DType dst, CastSpec spec) {
   if (src == DType::from && dst == DType::to) \
     return FindForPair<DType::from, DType::to, modes>(spec);
   MS_CAST_V3_CAST_COMBINATIONS(MS_CAST_V3_ROW)
-#undef MS_CAST_V3_ROW
-  return nullptr;
-}
-
-CastLoop FindFloat64Loop(DType src, DType dst) {
-#define MS_CAST_V3_ROW(from, to)              \
-  if (src == DType::from && dst == DType::to) \
-    return Loop<DType::from, DType::to, Rounding::kRint, false>;
-  MS_CAST_V3_ROW(kInt64, kFloat64)
-  MS_CAST_V3_ROW(kFloat32, kFloat64)
-  MS_CAST_V3_ROW(kFloat64, kFloat32)
-  MS_CAST_V3_ROW(kFloat64, kBfloat16)
-  MS_CAST_V3_ROW(kFloat64, kFloat16)
+  MS_CAST_V3_CAST_INTERNAL_PAIRS(MS_CAST_V3_ROW)
 #undef MS_CAST_V3_ROW
   return nullptr;
 }

@@ -71,8 +71,18 @@ template <DType kSrc, Rounding kMode, bool kLowBitsOnly>
 struct RoundedToInt32 {
   static constexpr int kStride = kFloatStride<kSrc>;
   static MS_CAST_V3_INLINE I32 Get(const char* from) {
-    const F32 v = Rule<kMode>::BeforeTruncating(Format<kSrc>::Decode(from));
-    return kLowBitsOnly ? ToInt32LowBits(v) : ToInt32(v);
+    if constexpr (kIsDouble<kSrc>) {
+      const Pair<F64> v = DecodePair<kSrc>(from);
+      return NarrowToInt32(InRange(v.first), InRange(v.second));
+    } else {
+      const F32 v = Rule<kMode>::BeforeTruncating(Format<kSrc>::Decode(from));
+      return kLowBitsOnly ? ToInt32LowBits(v) : ToInt32(v);
+    }
+  }
+
+  static MS_CAST_V3_INLINE F64 InRange(F64 v) {
+    const F64 number = As<F64>(Bits(v) & Bits(v == v));
+    return Clamp(Rule<kMode>::BeforeTruncating(number), INT32_MIN, INT32_MAX);
   }
 };
 
@@ -87,6 +97,16 @@ MS_CAST_V3_INLINE Pair<I64> ToInt64(F32 v) {
   const Pair<I64> wide = Widen(leading), by = Widen(shift), full = Widen(leading == INT32_MAX);
   return {As<I64>(As<U64>(wide.first) << As<U64>(by.first) | As<U64>(full.first) >> 32),
           As<I64>(As<U64>(wide.second) << As<U64>(by.second) | As<U64>(full.second) >> 32)};
+}
+
+// The significand, with its hidden bit at the top of the lane, is shifted down by the exponent.
+MS_CAST_V3_INLINE I64 ToInt64(F64 v) {
+  constexpr int kFraction = kDigits<DType::kFloat64> - 1;
+  const U64 bits = As<U64>(v), negative = As<U64>(Bits(v) < 0);
+  const U64 significand = bits << (63 - kFraction) | uint64_t{1} << 63;
+  const U64 shifted = significand >> ((kBias<DType::kFloat64> + 63 - (bits >> kFraction)) & 63);
+  const U64 magnitude = shifted & As<U64>(Abs(v) >= 1);
+  return As<I64>(Abs(v) >= 0x1p63 ? negative ^ INT64_MAX : (magnitude ^ negative) - negative);
 }
 
 template <DType kSrc, DType kDst, Rounding kMode, bool kSaturate>

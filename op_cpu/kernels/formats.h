@@ -84,6 +84,37 @@ template <> struct Format<DType::kFloat32> : LaneFormat<F32> {};
 template <> struct Format<DType::kFloat64> : LaneFormat<F64> {};
 // clang-format on
 
+// A one-byte float goes through float16, with its fields in the places of that type's. Subnormals
+// are then subnormals too, and only the bias is left to mend.
+template <DType kType>
+struct ByteFormat {
+  static MS_CAST_V3_INLINE Pair<F32> Decode(const char* from) {
+    constexpr float kRebias = PowerOfTwo(kBias<DType::kFloat16> - kBias<kType>);
+    const Pair<F32> v = WidenHalf(As<I16>(InPlace(As<U16>(LoadWidened<int16_t, int8_t>(from)))));
+    return kRebias == 1 ? v : Pair<F32>{v.first * kRebias, v.second * kRebias};
+  }
+
+ private:
+  static MS_CAST_V3_INLINE U16 InPlace(U16 sign_extended) {
+    constexpr int kShift = kDigits<DType::kFloat16> - kDigits<kType>;
+    const U16 half = sign_extended << kShift;
+    if constexpr (kShift == 8 && kHasInfinity<kType>) {
+      return half;
+    } else {
+      static_assert(kShift == 7 && TypeTraits<kType>::kSpecials == Specials::kNanOnly);
+      //   S S EEEE MMM 0000000
+      // Adding one to M carries into the second S only for NaN. So that bit, the top of float16's
+      // exponent, ends up set for NaN and clear for every number.
+      return half ^ ((half + 0x0080) & 0x4000);
+    }
+  }
+};
+
+// clang-format off
+template <> struct Format<DType::kFloat8E4m3fn> : ByteFormat<DType::kFloat8E4m3fn> {};
+template <> struct Format<DType::kFloat8E5m2> : ByteFormat<DType::kFloat8E5m2> {};
+// clang-format on
+
 // Two vectors of a float type's elements, exactly.
 template <DType kType>
 MS_CAST_V3_INLINE auto DecodePair(const char* from) {

@@ -8,12 +8,12 @@ namespace ms_cast_v3::MS_CAST_V3_VARIANT {
 
 template <class V>
 MS_CAST_V3_INLINE void Put(V v, char* to, bool streaming) {
-  streaming ? StoreStreaming(v, to) : Store(v, to);
+  kHasStreamingStores&& streaming ? StoreStreaming(v, to) : Store(v, to);
 }
 
 template <class V>
 MS_CAST_V3_INLINE void Put(Pair<V> v, char* to, bool streaming) {
-  if (streaming) {
+  if (kHasStreamingStores && streaming) {
     StoreStreaming(v.first, to);
     StoreStreaming(v.second, to + kVectorBytes);
   } else {

@@ -99,6 +99,11 @@ MS_CAST_V3_INLINE Pair<F64> WidenFloat(F32 v) {
   return {_mm256_cvtps_pd(_mm256_castps256_ps128(v)), _mm256_cvtps_pd(_mm256_extractf128_ps(v, 1))};
 }
 
+MS_CAST_V3_INLINE I32 NarrowToInt32(F64 a, F64 b) {
+  const __m256i first = _mm256_castsi128_si256(_mm256_cvttpd_epi32(a));
+  return As<I32>(_mm256_inserti128_si256(first, _mm256_cvttpd_epi32(b), 1));
+}
+
 MS_CAST_V3_INLINE I32 ToInt32InRange(F32 v) { return As<I32>(_mm256_cvttps_epi32(v)); }
 
 // The instruction gives INT32_MIN for all that is out of range; its complement is INT32_MAX.
@@ -128,17 +133,22 @@ MS_CAST_V3_INLINE F32 Rint(F32 v) { return _mm256_round_ps(v, _MM_FROUND_TO_NEAR
 MS_CAST_V3_INLINE F32 Floor(F32 v) { return _mm256_round_ps(v, _MM_FROUND_TO_NEG_INF); }
 MS_CAST_V3_INLINE F32 Ceil(F32 v) { return _mm256_round_ps(v, _MM_FROUND_TO_POS_INF); }
 MS_CAST_V3_INLINE F32 Trunc(F32 v) { return _mm256_round_ps(v, _MM_FROUND_TO_ZERO); }
+MS_CAST_V3_INLINE F64 Rint(F64 v) { return _mm256_round_pd(v, _MM_FROUND_TO_NEAREST_INT); }
+MS_CAST_V3_INLINE F64 Floor(F64 v) { return _mm256_round_pd(v, _MM_FROUND_TO_NEG_INF); }
+MS_CAST_V3_INLINE F64 Ceil(F64 v) { return _mm256_round_pd(v, _MM_FROUND_TO_POS_INF); }
 MS_CAST_V3_INLINE F64 Trunc(F64 v) { return _mm256_round_pd(v, _MM_FROUND_TO_ZERO); }
 
 MS_CAST_V3_INLINE F32 SubtractProduct(F32 a, F32 b, F32 c) { return _mm256_fnmadd_ps(b, c, a); }
 MS_CAST_V3_INLINE F64 SubtractProduct(F64 a, F64 b, F64 c) { return _mm256_fnmadd_pd(b, c, a); }
 
+constexpr bool kHasStreamingStores = true;
+
+// In halves, as allocators align to no more.
 template <class V>
 MS_CAST_V3_INLINE void StoreStreaming(V v, char* to) {
-  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), Raw(v));
+  _mm_stream_si128(reinterpret_cast<__m128i*>(to), _mm256_castsi256_si128(Raw(v)));
+  _mm_stream_si128(reinterpret_cast<__m128i*>(to + 16), _mm256_extracti128_si256(Raw(v), 1));
 }
-
-MS_CAST_V3_INLINE void FinishStreaming() { _mm_sfence(); }
 
 }  // namespace ms_cast_v3::avx2
 

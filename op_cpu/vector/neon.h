@@ -93,6 +93,11 @@ MS_CAST_V3_INLINE Pair<F64> WidenFloat(F32 v) {
   return {As<F64>(vcvt_f64_f32(vget_low_f32(all))), As<F64>(vcvt_high_f64_f32(all))};
 }
 
+MS_CAST_V3_INLINE I32 NarrowToInt32(F64 a, F64 b) {
+  return NarrowWrapping(As<I64>(vcvtq_s64_f64(As<float64x2_t>(a))),
+                        As<I64>(vcvtq_s64_f64(As<float64x2_t>(b))));
+}
+
 MS_CAST_V3_INLINE I32 ToInt32(F32 v) { return As<I32>(vcvtq_s32_f32(As<float32x4_t>(v))); }
 MS_CAST_V3_INLINE I32 ToInt32InRange(F32 v) { return ToInt32(v); }
 MS_CAST_V3_INLINE I32 ToInt32LowBits(F32 v) { return ToInt32(v); }
@@ -118,6 +123,9 @@ MS_CAST_V3_INLINE F32 Rint(F32 v) { return As<F32>(vrndnq_f32(As<float32x4_t>(v)
 MS_CAST_V3_INLINE F32 Floor(F32 v) { return As<F32>(vrndmq_f32(As<float32x4_t>(v))); }
 MS_CAST_V3_INLINE F32 Ceil(F32 v) { return As<F32>(vrndpq_f32(As<float32x4_t>(v))); }
 MS_CAST_V3_INLINE F32 Trunc(F32 v) { return As<F32>(vrndq_f32(As<float32x4_t>(v))); }
+MS_CAST_V3_INLINE F64 Rint(F64 v) { return As<F64>(vrndnq_f64(As<float64x2_t>(v))); }
+MS_CAST_V3_INLINE F64 Floor(F64 v) { return As<F64>(vrndmq_f64(As<float64x2_t>(v))); }
+MS_CAST_V3_INLINE F64 Ceil(F64 v) { return As<F64>(vrndpq_f64(As<float64x2_t>(v))); }
 MS_CAST_V3_INLINE F64 Trunc(F64 v) { return As<F64>(vrndq_f64(As<float64x2_t>(v))); }
 
 MS_CAST_V3_INLINE F32 SubtractProduct(F32 a, F32 b, F32 c) {
@@ -129,12 +137,12 @@ MS_CAST_V3_INLINE F64 SubtractProduct(F64 a, F64 b, F64 c) {
 }
 
 // Arm server cores notice long runs of stores and stop allocating cache lines by themselves.
+constexpr bool kHasStreamingStores = false;
+
 template <class V>
 MS_CAST_V3_INLINE void StoreStreaming(V v, char* to) {
   Store(v, to);
 }
-
-MS_CAST_V3_INLINE void FinishStreaming() {}
 
 }  // namespace ms_cast_v3::neon
 

@@ -79,6 +79,9 @@ MS_CAST_V3_INLINE F32 ToFloat(I32 v) { return ConvertLanes<F32>(v); }
 MS_CAST_V3_INLINE F32 NarrowToFloat(F64 a, F64 b) { return NarrowLanes<float>(a, b); }
 MS_CAST_V3_INLINE Pair<F64> WidenFloat(F32 v) { return {F64{v[0], v[1]}, F64{v[2], v[3]}}; }
 
+// Truncates; the values must be in range.
+MS_CAST_V3_INLINE I32 NarrowToInt32(F64 a, F64 b) { return NarrowLanes<int32_t>(a, b); }
+
 // Truncates. A lane that is NaN or out of range gets an unspecified value.
 MS_CAST_V3_INLINE I32 ToInt32InRange(F32 v) {
   return ConvertLanes<I32>(Abs(v) < 0x1p31f ? v : F32{});
@@ -143,7 +146,10 @@ MS_CAST_V3_INLINE F Floor(F v) {
   return nearest - As<F>(Bits(Splat<F>(1)) & Bits(nearest > v));
 }
 
-MS_CAST_V3_INLINE F32 Ceil(F32 v) { return -Floor(-v); }
+template <class F>
+MS_CAST_V3_INLINE F Ceil(F v) {
+  return -Floor(-v);
+}
 
 template <class F>
 MS_CAST_V3_INLINE F Trunc(F v) {
@@ -162,14 +168,13 @@ MS_CAST_V3_INLINE F64 SubtractProduct(F64 a, F64 b, F64 c) {
   return F64{__builtin_fma(-b[0], c[0], a[0]), __builtin_fma(-b[1], c[1], a[1])};
 }
 
-// A store to a vector-aligned address that may bypass the cache. Other threads see it only after
-// FinishStreaming.
+// Whether StoreStreaming, a store to a multiple of 16 bytes, bypasses the cache.
+constexpr bool kHasStreamingStores = false;
+
 template <class V>
 MS_CAST_V3_INLINE void StoreStreaming(V v, char* to) {
   Store(v, to);
 }
-
-MS_CAST_V3_INLINE void FinishStreaming() {}
 
 }  // namespace ms_cast_v3::portable
 

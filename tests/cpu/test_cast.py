@@ -1,20 +1,19 @@
 """The CPU cast on every variant, bit for bit against the reference."""
 
-import ctypes
 import mmap
 
 import numpy as np
 import pytest
 
 from ms_cast_v3._core import cpu
-from ms_cast_v3._core.table import COMBINATIONS, TYPES
 from tests.cpu import operands
 from tests.support import cases, inputs, reference
 from tests.support.reference import assert_same_bits
+from tests.support.spec import ALL_PAIRS, TYPES
 
 GUARD = 0xA5
 # One pair for each ratio of input to output size.
-SIZE_RATIOS = list({(TYPES[s].bytes, TYPES[d].bytes): (s, d) for s, d in COMBINATIONS}.values())
+SIZE_RATIOS = list({(TYPES[s].bytes, TYPES[d].bytes): (s, d) for s, d in ALL_PAIRS}.values())
 
 
 def cast_between_guards(x, src, dst, offset):
@@ -34,7 +33,7 @@ def sample(src, dst, count):
     return np.resize(x, count), np.resize(reference.cast(x, src, dst), count)
 
 
-@pytest.mark.parametrize(("src", "dst"), COMBINATIONS)
+@pytest.mark.parametrize(("src", "dst"), operands.CAST_PAIRS)
 def test_every_option(src, dst, each_variant):
     x = operands.cast_patterns(src)
     for mode, saturate in inputs.option_sets(src, dst):
@@ -50,7 +49,7 @@ def test_known_faults_of_other_implementations(case, each_variant):
         assert_same_bits(cpu.cast(case.x, case.src, case.dst), case.expected, case.dst, case.x)
 
 
-@pytest.mark.parametrize(("src", "dst"), COMBINATIONS)
+@pytest.mark.parametrize(("src", "dst"), ALL_PAIRS)
 def test_every_length_around_the_vector_width(src, dst, each_variant):
     x, expected = sample(src, dst, 194)
     for _ in each_variant():
@@ -92,23 +91,6 @@ def test_outputs_large_enough_to_bypass_the_cache(src, dst, offset):
 def test_in_place(src, dst):
     x, expected = sample(src, dst, 500_003)
     assert_same_bits(cpu.cast(x[1:], src, dst, out=x[1:]), expected[1:], dst)
-
-
-@pytest.mark.parametrize(("src", "dst"), operands.FLOAT64_PAIRS)
-def test_float64_promotions_round_once(src, dst, each_variant):
-    x = operands.cast_patterns(src)
-    if src == "float64":  # Just beside each of the target's ties, and on it.
-        below = inputs.patterns(dst)
-        low, high = (reference.cast(b, dst, src).view(np.float64) for b in (below, below + 1))
-        with np.errstate(invalid="ignore"):
-            ties = ((low + high) / 2).view(np.uint64)
-        x = np.concatenate([x, ties - 1, ties, ties + 1])
-    got, entry = np.empty(x.size, reference.bits_type(dst)), cpu.library().ms_cast_v3_cast_float64
-    entry.restype = ctypes.c_char_p
-    for _ in each_variant():
-        arguments = x.ctypes, got.ctypes, ctypes.c_int64(x.size), TYPES[src].cann, TYPES[dst].cann
-        cpu.check(entry(*arguments))
-        assert_same_bits(got, reference.cast(x, src, dst), dst, x)
 
 
 @pytest.mark.large

@@ -8,8 +8,8 @@ import pytest
 
 from ms_cast_v3._core import cpu
 from ms_cast_v3._core.paths import CPU_LIBRARY
-from ms_cast_v3._core.table import ROUND_MODES
 from tests.support import inputs, reference
+from tests.support.spec import FLOAT8S, ROUND_MODES, TYPES
 
 WORDS = np.arange(6, dtype=np.uint32)
 
@@ -42,15 +42,76 @@ def test_each_option_has_its_entry(mode, saturate):
     assert hasattr(cpu.library(), f"{name}InferShape")
 
 
+@pytest.mark.parametrize("saturate", [False, True])
+@pytest.mark.parametrize("as_bytes", [False, True])
+@pytest.mark.parametrize("src", FLOAT8S)
+def test_float8_comes_as_its_own_type_or_as_bytes(src, as_bytes, saturate):
+    dtype, token = ("uint8", src) if as_bytes else (src.replace("_", ""), "default")
+    suffix = token + "_saturate" * saturate
+    x, y = inputs.patterns(src).reshape(8, 32), np.empty((8, 32), np.uint16)
+    assert call_entry(f"CastV3_{suffix}", (x, dtype), (y, "float16")) == 0
+    reference.assert_same_bits(y, reference.cast(x, src, "float16", None, saturate), "float16", x)
+
+    scale, block = np.float32([[1, 3], [500, 7], [9, 0.1]]), np.empty((0, 3, 16), np.uint8)
+    tensors = (x, dtype), (scale, "float32"), (block, "uint8"), (y, "float16")
+    assert call_entry(f"ScaledCast_{suffix}", *tensors) == 0
+    expected = reference.scaled_cast(x, src, scale.view(np.uint32), "float16", (3, 16), saturate)
+    reference.assert_same_bits(y, expected, "float16", x)
+    assert hasattr(cpu.library(), f"ScaledCast_{suffix}InferShape")
+
+
+def call_plain(name, *arguments):
+    entry = cpu.library()[f"ms_cast_v3_{name}"]
+    entry.restype = ctypes.c_char_p
+    cpu.check(entry(*(each.ctypes if isinstance(each, np.ndarray) else each for each in arguments)))
+
+
+@pytest.mark.parametrize(("src", "dst"), [("int64", "float64"), ("float64", "bfloat16")])
+def test_the_float64_entries_cast_with_the_default_options(src, dst):
+    x = inputs.patterns(src)
+    first, second = np.empty((2, x.size), reference.bits_type(dst))
+    call_plain("cast_float64", x, first, ctypes.c_int64(x.size), TYPES[src].cann, TYPES[dst].cann)
+    assert call_entry("CastFloat64", (x, src), (second, dst)) == 0
+    for y in (first, second):
+        reference.assert_same_bits(y, reference.cast(x, src, dst), dst, x)
+
+
+def test_the_plain_counting_entry_takes_thresholds_and_adds_to_its_counts():
+    x, y = np.float32([1, 1.0001, 1e-9, 7e4, -7e4, np.nan, np.inf]), np.empty(7, np.float16)
+    losses = np.array((10, 20, 30, 40, 50, 2.0), "i8,i8,i8,i8,i8,f4")
+    types = TYPES["float32"].cann, TYPES["float16"].cann
+    thresholds = np.float32([1e5, 65520])
+    call_plain("cast_counting", x, y, ctypes.c_size_t(7), *types, -1, 0, thresholds, losses)
+    assert losses.item() == (11, 21, 32, 41, 51, 7e4)
+    assert y[:5].tolist() == [1, 1, 0, np.inf, -np.inf]
+
+
+def test_prepared_calls_take_addresses_of_dense_memory():
+    x, other = np.float32([[7, 8], [9, 10]]), np.float32([[2, 3], [5, 4]])
+    y = np.empty_like(x)
+    cpu.prepared_fmod("float32")(x.ctypes.data, other.ctypes.data, y)
+    assert y.tolist() == [[1, 2], [4, 2]]
+    cpu.prepared_scaled_cast("float32", "float32")(x.ctypes.data, other.ctypes.data, y)
+    assert y.tolist() == [[14, 24], [45, 40]]
+    cpu.prepared_cast("float32", "int32")(x.ctypes.data, y)
+    assert y.view(np.int32).tolist() == [[7, 8], [9, 10]]
+    cpu.prepared_cast("float32", "float32")(cpu.array_at(x.ctypes.data, (2, 2), (4, 8), 4), y)
+    assert y.tolist() == [[7, 9], [8, 10]]
+
+
 @pytest.mark.parametrize(
     ("name", "dtypes", "sizes", "reason"),
     [
         ("CastV3", ["complex64", "int8"], [1, 1], "the type complex64 is not supported"),
-        ("CastV3", ["float64", "int8"], [1, 1], "does not cast float64 to int8"),
+        ("CastV3", ["float8e5m2", "int8"], [1, 1], "does not cast float8_e5m2 to int8"),
         ("CastV3", ["int8"], [1], "expected 2 tensors"),
         ("CastV3", ["int8", "int8"], [2, 1], "size is not the input's"),
         ("CastV3_floor", ["int32", "float16"], [1, 1], "none (0), rint (1), not 2"),
         ("CastFloat64", ["int8", "float64"], [1, 1], "does not cast int8 to float64"),
+        ("CastV3_float8_e5m2", ["int8", "float16"], [1, 1], "is read from uint8, not int8"),
+        ("CastV3_float8_e5m2", ["float8e4m3fn", "float16"], [1, 1], "not float8e4m3fn"),
+        ("ScaledCast_default", ["int8", "float16", "uint8", "float16"], [1] * 4, "be float32"),
+        ("ScaledCast_default", ["int8", "float32", "uint8", "float16"], [1] * 4, "(0, rows, "),
         ("ModV3", ["int8", "int16", "int8"], [1, 1, 1], "must have the same type"),
         ("ModV3", ["bool"] * 3, [1, 1, 1], "does not take bool"),
         ("ModV3", ["int8"] * 3, [3, 2, 3], "(2,) does not broadcast to (3,)"),
@@ -77,7 +138,7 @@ def test_the_library_needs_neither_python_nor_mindspore_and_stays_loaded():
         ({"x": [1]}, TypeError, "NumPy array, not list"),
         ({"x": WORDS.astype(np.uint16)}, TypeError, "float32 needs 4-byte"),
         ({"x": WORDS.astype(">u4")}, TypeError, "native byte order"),
-        ({"x": WORDS[::2]}, ValueError, "C-contiguous"),
+        ({"out": np.empty(12, np.uint16)[::2]}, ValueError, "C-contiguous"),
         ({"dst": "float8"}, ValueError, "unknown type 'float8'"),
         ({"round_mode": "up"}, ValueError, "unknown round mode 'up'"),
         ({"round_mode": "odd"}, ValueError, "takes the round modes none"),
