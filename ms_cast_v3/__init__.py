@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ._core.scalar import scalar_cast
     from ._ops.cast import CastV3, cast_v3
     from ._ops.fmod import fmod, fmod_
+    from ._ops.scaled_cast import scaled_cast
 
 __version__ = "0.1.0"
 
@@ -22,11 +23,13 @@ __all__ = [
     "fmod",
     "fmod_",
     "scalar_cast",
+    "scaled_cast",
     "supported_pairs",
 ]
 
 # Needs __version__, and must come before the process's first Ascend operator of any kind.
 import_module(".ascend", __name__).expose()
+import_module("._mindspore.fork", __name__).guard()
 
 # Names load on first use: importing MindSpore takes seconds, and checkpoint work does not need it.
 _SUBPACKAGES = ("amp", "checkpoint", "vendor")
@@ -36,6 +39,7 @@ _HOMES = {
     "fmod": "_ops.fmod",
     "fmod_": "_ops.fmod",
     "scalar_cast": "_core.scalar",
+    "scaled_cast": "_ops.scaled_cast",
     "supported_pairs": "_core.options",
 }
 

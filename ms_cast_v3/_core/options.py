@@ -4,11 +4,27 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .table import CAST_TARGETS, CAST_TYPES, PAIRS, ROUND_MODES, TYPES, accepted_round_modes
+from .table import (
+    CARRIED_TYPES,
+    CAST_TARGETS,
+    CAST_TYPES,
+    COMBINATIONS,
+    PAIRS,
+    ROUND_MODES,
+    TYPES,
+    accepted_round_modes,
+)
+
+#: Rows and columns.
+Block = tuple[int, int]
+
+_DEFAULT_GROUPS = ("base", "extended")
+_GROUPS = tuple(dict.fromkeys((*_DEFAULT_GROUPS, *PAIRS.values())))
+_MAX_BLOCK_SIDE = 2**31 - 1
 
 _TYPE_BY_SPELLING = {
     spelling: row.name for row in TYPES.values() for spelling in (row.name, *row.aliases)
@@ -29,33 +45,75 @@ class CastOptions(NamedTuple):
     #: None for the default; `table.rule_of` says what that means.
     round_mode: str | None = None
     saturate: bool = False
+    #: The format that `src_type` named, if any.
+    src: str | None = None
+
+    def source(self, held: str) -> str:
+        """The type to read from data whose dtype is `held`. Raises if it has no such cast."""
+        if self.src is not None and held != TYPES[self.src].carrier:
+            raise TypeError(
+                f"src_type={self.src!r} names the format of a {TYPES[self.src].carrier} input, "
+                f"but this one has dtype {held}; leave src_type out"
+            )
+        src = self.src or held
+        if (src, self.dst) not in COMBINATIONS:
+            targets = ", ".join(dst for dst in CAST_TARGETS if (src, dst) in COMBINATIONS)
+            raise ValueError(
+                f"dst_type {self.dst} is not supported from {src}; use one of {targets}"
+            )
+        resolve_round_mode(self.round_mode, src, self.dst)
+        return src
 
 
 def resolve_cast(
     dst_type: object,
     round_mode: object = None,
     saturate: object = False,
+    src_type: object = None,
     *,
     targets: Sequence[str] = CAST_TARGETS,
     argument: str = "dst_type",
 ) -> CastOptions:
     """The options of a cast whose source is not known yet."""
     dst = resolve_dtype(dst_type, targets, argument)
-    return CastOptions(dst, resolve_round_mode(round_mode, dst=dst), resolve_saturate(saturate))
+    src = None if src_type is None else resolve_dtype(src_type, CARRIED_TYPES, "src_type")
+    mode = resolve_round_mode(round_mode, dst=dst)
+    return CastOptions(dst, mode, resolve_saturate(saturate), src)
 
 
-def supported_pairs(group: Literal["base", "extended"] | None = None) -> dict[tuple[str, str], str]:
-    """The casts between two different types, each marked as "base" or "extended".
+def resolve_block(block: object) -> Block:
+    """None is (1, 1), for which a scale simply broadcasts."""
+    if block is None:
+        return 1, 1
+    error: type[Exception] = TypeError
+    if isinstance(block, (tuple, list)) and all(map(_is_integer, block)):
+        if len(block) == 2 and min(block) > 0 and max(block) <= _MAX_BLOCK_SIDE:
+            return int(block[0]), int(block[1])
+        error = ValueError
+    raise error(
+        f"block must be None or two positive integers below 2**31, (rows, columns); got {block!r}"
+    )
+
+
+def _is_integer(value: object) -> bool:
+    return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
+
+
+def supported_pairs(group: str | None = None) -> dict[tuple[str, str], str]:
+    """The casts between two different types, each marked with its group.
 
     Args:
-        group: keep only the 53 base pairs of CANN's CastV3, or only the 19 extended ones.
+        group: "base" for the 53 pairs of CANN's CastV3, "extended" for the other 19 among the same
+            nine types, or None for both; "float64" or "float8" for the pairs with those types.
 
     Returns:
         A new dict from (source, target) type names to the pair's group.
     """
-    if group not in (None, "base", "extended"):
-        raise ValueError(f'group must be "base", "extended" or None, got {group!r}')
-    return {pair: kind for pair, kind in PAIRS.items() if group in (None, kind)}
+    if group is not None and group not in _GROUPS:
+        listed = ", ".join(f'"{each}"' for each in _GROUPS)
+        raise ValueError(f"group must be {listed} or None, got {group!r}")
+    wanted = _DEFAULT_GROUPS if group is None else (group,)
+    return {pair: kind for pair, kind in PAIRS.items() if kind in wanted}
 
 
 def resolve_dtype(

@@ -1,11 +1,10 @@
-"""The type in which fmod computes, and its scalar divisor in that type. No MindSpore import."""
+"""The type in which fmod computes, and a whole number as its divisor."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from .bits import Bits, bits_type
-from .formats import nearest
 from .table import MOD_TYPES, TYPES
 
 _RANK = {"bool": 0, "unsigned": 1, "signed": 1, "float": 2}
@@ -42,13 +41,8 @@ def check_in_place(x: str, promoted: str) -> None:
         )
 
 
-def scalar_divisor(number: float, dtype: str) -> Bits:
-    """The 0-d pattern of `dtype` that stands for a Python divisor."""
-    if dtype == "bfloat16":
-        wide = np.array(nearest(number, dtype), np.float32).view(np.uint32)
-        return np.array(wide >> 16, np.uint16)
-    if TYPES[dtype].is_float:
-        return np.array(nearest(number, dtype), dtype).view(bits_type(dtype))
+def integer_divisor(number: int, dtype: str) -> Bits:
+    """The 0-d pattern of an integer type that stands for a Python divisor."""
     # The divisor's sign does not matter. One beyond every value of the type leaves x as it is,
     # and so does 0. In between lies only the magnitude of the minimum, which wraps to the minimum.
     magnitude = abs(number)

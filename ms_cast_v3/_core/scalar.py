@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from numbers import Integral, Real
 
 import numpy as np
 
 from . import cpu
-from .formats import nearest
+from .bits import Bits
 from .options import resolve_dtype, resolve_round_mode
+from .table import TYPES
 
 
 def python_number(value: object) -> int | float | None:
@@ -23,6 +25,22 @@ def python_number(value: object) -> int | float | None:
     if isinstance(value, np.generic) and value.dtype.name == "bfloat16":
         return float(np.asarray(value, np.float32))
     return None
+
+
+def float_bits(number: float, dtype: str) -> Bits:
+    """The 0-d pattern of a float type nearest to an int or a float, rounded once."""
+    if isinstance(number, int):
+        magnitude = abs(number)
+        dropped = magnitude.bit_length() - TYPES["float64"].digits
+        if dropped > 0 and dtype != "float64":
+            # Rounded to odd, which the second rounding cannot mistake for a tie.
+            magnitude = (magnitude >> dropped | (magnitude % (1 << dropped) != 0)) << dropped
+        try:
+            value = float(magnitude)
+        except OverflowError:
+            value = math.inf
+        number = -value if number < 0 else value
+    return cpu.cast(np.array(number, np.float64), "float64", dtype)
 
 
 def scalar_cast(value: float, dst_type: object, round_mode: str | None = None) -> int | float:
@@ -45,7 +63,7 @@ def scalar_cast(value: float, dst_type: object, round_mode: str | None = None) -
         raise TypeError(f"value must be a real number, got {type(value).__name__}")
     dst = resolve_dtype(dst_type)
     mode = resolve_round_mode(round_mode, "float32", dst)
-    source = np.array([nearest(number, "float32")], np.float32)
+    source = float_bits(number, "float32")
     bits = cpu.cast(source, "float32", dst, round_mode=mode)
     if dst == "bfloat16":
         bits, dst = cpu.cast(bits, dst, "float32"), "float32"

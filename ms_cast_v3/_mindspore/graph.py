@@ -37,12 +37,28 @@ class CompileTime(ops.PrimitiveWithInfer):
         return {"dtype": None, "shape": None, "value": self.in_graph(*arguments)}
 
 
-class Shared(CompileTime):
-    """Called as `make` is, it gives the one primitive for those options and the current target."""
+class Constant(CompileTime):
+    """Calls `make` with constant options. A constexpr would take a variable for None."""
 
     def __init__(self, make: Callable[..., Any], *option_names: str) -> None:
-        super().__init__(f"Shared{make.__name__}")
+        super().__init__(f"{type(self).__name__}_{make.__name__}")
         self._make, self._option_names = make, option_names
+
+    def __call__(self, *options: Any) -> Any:
+        return self._make(*options)
+
+    def in_graph(self, *arguments: Abstract) -> Any:
+        for name, each in zip(self._option_names, arguments):
+            if each["value"] is None and each["dtype"] is not None:
+                raise TypeError(f"in compiled code {name} must be a constant, not a variable")
+        return self(*(each["value"] for each in arguments))
+
+
+class Shared(Constant):
+    """Makes one primitive, or tensor, for each set of options and device target."""
+
+    def __init__(self, make: Callable[..., Any], *option_names: str) -> None:
+        super().__init__(make, *option_names)
         # Typed, since True == 1 and 1 is CANN's float16.
         self._made = lru_cache(maxsize=None, typed=True)(lambda target, *options: make(*options))
 
@@ -52,13 +68,6 @@ class Shared(CompileTime):
         except TypeError:
             pass  # Perhaps only the cache's complaint about a list. The constructor's is clearer.
         return self._make(*options)
-
-    def in_graph(self, *arguments: Abstract) -> Any:
-        # A constexpr would take a variable for None, and so drop an option.
-        for name, each in zip(self._option_names, arguments):
-            if each["value"] is None and each["dtype"] is not None:
-                raise TypeError(f"in compiled code {name} must be a constant, not a variable")
-        return self(*(each["value"] for each in arguments))
 
 
 class _IsEager(CompileTime):
@@ -78,8 +87,22 @@ def on_ascend() -> bool:
 
 
 @ops.constexpr
-def is_float(dtype: ms.Type) -> bool:
-    return TYPES[TYPE_NAMES[dtype]].is_float
+def has_gradient(dtype: ms.Type) -> bool:
+    """Whether a gradient can be cast to this type: FP8, like the integers, gets none."""
+    row = TYPES[TYPE_NAMES[dtype]]
+    return row.is_float and "target" in row.roles
+
+
+@ops.constexpr
+def _is_target(dtype: ms.Type) -> bool:
+    return "target" in TYPES[TYPE_NAMES[dtype]].roles
+
+
+def no_gradient(x: Tensor) -> Tensor | None:
+    """What a gradient rule returns for such an input. A graph drops the zeros if it can."""
+    if is_eager() or not _is_target(x.dtype):
+        return None
+    return zeros_like(x)
 
 
 def zeros_like(x: Tensor) -> Tensor:

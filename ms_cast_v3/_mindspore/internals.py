@@ -6,6 +6,7 @@ is one, and otherwise gets an error that names it. `ms-cast-v3 doctor` lists the
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
@@ -145,10 +146,6 @@ synchronize: Callable[[], None] = _name(
 after_backward: Callable[[Callable[[], None]], None] = _name(
     f"{_EXECUTOR}.queue_backward_final_callback", "to act when a backward pass ends"
 )
-run_op = _name(f"{_EXECUTOR}.run_op_async", "to run a Custom without its C++ shape function")
-use_dynamic_shapes = _name(
-    f"{_EXECUTOR}.set_cell_use_dynamic_shape_process", "to keep PyNative from a graph a shape"
-)
 _tracer = _name("mindspore.ops.primitive:jit_context", "to tell when jit is tracing a function")
 #: The tracer of `jit(capture_mode="trace")` while it runs, or else None.
 tracer: Callable[[], object] = _tracer if present(_tracer) else lambda: None
@@ -160,6 +157,12 @@ grad_node = _tensor_field("_grad_node", "to find the operator that made an activ
 output_index = _tensor_field("_output_index", "to tell one operator's results apart")
 is_leaf = _tensor_field("_is_leaf", "to tell weights and inputs from activations")
 version = _tensor_field("_version", "to notice a change made in place")
+set_versions = _name(
+    "mindspore._c_expression:_unsafe_set_version_counter",
+    "to tell a backward pass of such a change",
+)
+#: Whether `data_ptr` waits for queued operators, and counts a view's offset.
+DATA_PTR_IS_EXACT = tuple(map(int, re.findall(r"\d+", ms.__version__)[:2])) >= (2, 10)
 _NODE = "mindspore._c_expression:BackwardNodePy"
 _node_id = _name(f"{_NODE}._unique_id", "to recognise an activation, whose Python object changes")
 

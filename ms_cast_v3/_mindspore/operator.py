@@ -2,53 +2,76 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+import threading
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache, partial
 from typing import Any
 
 import mindspore as ms
-from mindspore import ops
+from mindspore import Tensor, ops
 
 from .._core import cpu
 from .._core.paths import CPU_LIBRARY
 from .._core.table import OPERATORS
-from . import eager
+from .eager import Gradient, Launch, Recorded, cpu_launch
 from .graph import Abstract
-from .internals import TensorType, device_target, eager_primitive, tracer
-from .tensors import TYPE_NAMES
+from .internals import (
+    Function,
+    TensorType,
+    device_target,
+    eager_primitive,
+    present,
+    records_gradients,
+    tracer,
+)
+from .memory import require_initialised
+from .tensors import TYPE_NAMES, Shape, describe
 
-Shape = tuple[int, ...]
+__all__ = ["Operator", "Shape", "device_target", "not_a_tensor", "registration", "type_name"]
 
-__all__ = ["Operator", "Shape", "device_target", "not_a_tensor", "type_name"]
+_CAN_RECORD = present(Function, records_gradients)
+
+# MindSpore registers a Custom, and runs it on the CPU, with no lock of its own.
+_lock = threading.RLock()
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 def type_name(dtype: ms.Type, accepted: Sequence[str], subject: str) -> str:
     """The table's name for a tensor's dtype, or a TypeError that lists the accepted ones."""
     name = TYPE_NAMES.get(dtype)
     if name is None or name not in accepted:
-        raise TypeError(
-            f"{subject} has dtype {str(dtype).lower()}; the accepted ones are {', '.join(accepted)}"
-        )
+        given = name or str(dtype).lower()
+        raise TypeError(f"{subject} has dtype {given}; the accepted ones are {', '.join(accepted)}")
     return name
 
 
-def not_a_tensor(subject: str, given: str) -> TypeError:
-    return TypeError(f"{subject} must be a mindspore.Tensor, got {given}")
+def not_a_tensor(subject: str, given: str, *, or_number: bool = False) -> TypeError:
+    accepted = "a mindspore.Tensor or a real number" if or_number else "a mindspore.Tensor"
+    return TypeError(f"{subject} must be {accepted}, got {given}")
 
 
 class Operator(ops.Custom):
     """An operator of the table, bound to the kernel for the device target at construction.
 
-    A subclass names its kernels, and gives `infer_dtype` and `infer_shape`. These raise TypeError
-    or ValueError for inputs that it does not accept, and see every call in every mode.
+    A subclass gives `infer_dtype` and `infer_shape`, which raise TypeError or ValueError for inputs
+    that it does not accept, in every mode; and `_cpu_kernel`, for PyNative on the CPU.
     """
 
+    #: Inputs after the table's, which carry an option in their shape and are never read.
+    _option_inputs: tuple[str, ...] = ()
+
     def __init__(
-        self, op_type: str, entry: str, variant: str, bprop: Callable[..., Any], cpu_entry: str = ""
+        self, op_type: str, entry: str, variant: str, gradient: Gradient, cpu_entry: str = ""
     ) -> None:
         """`entry` is the aclnn name. The CPU's is the same without the prefix, unless given."""
-        cpu_entry = cpu_entry or entry.removeprefix("aclnn")
         target = device_target()
         constructing: AbstractContextManager[None] = nullcontext()
         if target == "Ascend":
@@ -58,30 +81,35 @@ class Operator(ops.Custom):
             constructing = ascend.constructing()
         elif target == "CPU":
             cpu.library()  # Says why, if the library is missing or a setting is not valid.
-            name, func = cpu_entry, f"{CPU_LIBRARY}:{cpu_entry}"
+            name = cpu_entry or entry.removeprefix("aclnn")
+            func = f"{CPU_LIBRARY}:{name}"
         else:
             raise RuntimeError(
                 f"{op_type} runs on the CPU and on Ascend, not on {target}; "
                 'call mindspore.set_device("CPU") first'
             )
-        with eager.LOCK, constructing:
+        input_names = (*OPERATORS[op_type]["inputs"], *self._option_inputs)
+        with _lock, constructing:
             # Only a C++ shape function copes with dynamic shapes in graphs, hence no out_shape.
             super().__init__(
                 func,
                 out_dtype=self.infer_dtype,
                 func_type="aot",
-                bprop=bprop,
-                reg_info=_registration(op_type, name, target),
+                bprop=gradient.rule,
+                reg_info=registration(name, input_names, OPERATORS[op_type]["outputs"], target),
             )
-        self._input_names = OPERATORS[op_type]["inputs"]
+        self._input_names, self._gradient = input_names, gradient
+        self._launches: dict[tuple[ms.Type, ...], Launch] = {}
         # PyNative caches kernels by their attributes, so each variant needs one of its own.
         self.add_prim_attr("variant", variant)
         self.on_ascend = target == "Ascend"
         if self.on_ascend:
             eager_primitive(self).add_prim_attr("variant", variant)
             eager_primitive(self).__infer__ = self.__infer__
-        else:
-            self._twin_for = cache(partial(eager.EagerTwin, self, cpu_entry))
+
+    def _cpu_kernel(self, x: str, dst: str) -> Callable[..., None]:
+        """The prepared kernel of `_core.cpu` for a first input and a result of these dtypes."""
+        raise NotImplementedError
 
     def shard(self, in_strategy: Any = None, out_strategy: Any = None) -> Operator:
         """As `Primitive.shard`. The output is laid out as the first input unless told otherwise."""
@@ -90,43 +118,69 @@ class Operator(ops.Custom):
         super().shard(in_strategy, out_strategy)
         return self
 
-    def _named(self, inputs: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    def _check_count(self, inputs: Sequence[Any]) -> None:
         if len(inputs) != len(self._input_names):
             raise TypeError(
                 f"{self!r} is called with ({', '.join(self._input_names)}), "
                 f"but got {len(inputs)} arguments"
             )
-        return zip(self._input_names, inputs)
 
     def __infer__(self, *inputs: Abstract) -> Abstract:
-        for name, each in self._named(inputs):
+        self._check_count(inputs)
+        for name, each in zip(self._input_names, inputs):
             if not isinstance(each["dtype"], TensorType):
-                given = each["dtype"] if each["value"] is None else type(each["value"]).__name__
+                given = each["dtype"] if each["value"] is None else describe(type(each["value"]))
                 raise not_a_tensor(name, str(given))
         dtype = self.infer_dtype(*[each["dtype"].element_type() for each in inputs])
         shape = self.infer_shape(*[tuple(each["shape"]) for each in inputs])
         # A bare dtype would turn a 0-d result into a Python number.
         return {"shape": shape, "dtype": TensorType(dtype), "value": None}
 
-    def __call__(self, *inputs: ms.Tensor) -> ms.Tensor:
-        for name, each in self._named(inputs):
-            if not isinstance(each, ms.Tensor):
-                raise not_a_tensor(name, type(each).__name__)
+    def __call__(self, *inputs: Tensor) -> Tensor:
         # On Ascend, PyNative infers on another thread and would raise at some later operation.
-        dtype = self.infer_dtype(*[each.dtype for each in inputs])
-        self.infer_shape(*[each.shape for each in inputs])
-        if self.on_ascend or tracer():
-            return super().__call__(*inputs)
-        return self._twin_for(dtype).run(inputs)
+        dtypes: tuple[ms.Type, ...] = ()
+        shapes: tuple[Shape, ...] = ()
+        for each in inputs:
+            if not isinstance(each, Tensor):
+                self._check_count(inputs)
+                raise not_a_tensor(self._input_names[len(dtypes)], describe(type(each)))
+            dtypes += (each.dtype,)
+            shapes += (each.shape,)
+        launch = self._launches.get(dtypes) or self._prepare(dtypes)
+        self.infer_shape(*shapes)
+        if tracer() or not _CAN_RECORD:
+            with _lock:
+                return self._as_custom(*inputs)
+        if records_gradients():
+            return Recorded.apply(launch, self._gradient, *inputs)
+        return launch(*inputs)
+
+    def _prepare(self, dtypes: tuple[ms.Type, ...]) -> Launch:
+        """Checks one set of input types, on its first eager call."""
+        self._check_count(dtypes)
+        dst = TYPE_NAMES[self.infer_dtype(*dtypes)]
+        launch: Launch = self._as_custom
+        if not self.on_ascend:
+            kernel = self._cpu_kernel(TYPE_NAMES[dtypes[0]], dst)
+            launch = cpu_launch(kernel, dst, len(dtypes) - len(self._option_inputs))
+        self._launches[dtypes] = launch
+        return launch
+
+    def _as_custom(self, *inputs: Tensor) -> Tensor:
+        for each in inputs:
+            require_initialised(each)
+        return super().__call__(*inputs)
 
 
-def _registration(op_type: str, name: str, target: str) -> dict[str, Any]:
-    info, row = ops.CustomRegOp(name), OPERATORS[op_type]
-    for index, tensor in enumerate(row["inputs"]):
+def registration(
+    name: str, inputs: Sequence[str], outputs: Sequence[str], target: str
+) -> dict[str, Any]:
+    info = ops.CustomRegOp(name)
+    for index, tensor in enumerate(inputs):
         info.input(index, tensor)
-    for index, tensor in enumerate(row["outputs"]):
+    for index, tensor in enumerate(outputs):
         info.output(index, tensor)
     # Given rows of real types, MindSpore would convert to a listed one behind the kernel's back.
-    info.dtype_format(*[ops.DataType.None_None] * (len(row["inputs"]) + len(row["outputs"])))
-    registration: dict[str, Any] = info.target(target).get_op_info()
-    return registration
+    info.dtype_format(*[ops.DataType.None_None] * (len(inputs) + len(outputs)))
+    described: dict[str, Any] = info.target(target).get_op_info()
+    return described

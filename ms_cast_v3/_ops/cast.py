@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, mint
 
+from .._core import cpu
 from .._core.entries import cast_entry
 from .._core.formats import overflow_thresholds
-from .._core.options import CastOptions, resolve_cast, resolve_round_mode
-from .._core.table import CAST_TYPES, MAX_RANK, TYPES, accepted_round_modes
-from .._mindspore.graph import Shared, is_float, zeros_like
-from .._mindspore.operator import Operator, Shape, type_name
-from .._mindspore.tensors import MS_TYPES
+from .._core.options import CastOptions, resolve_cast
+from .._core.table import CARRIED_TYPES, CAST_SOURCES, MAX_RANK, TYPES
+from .._mindspore.eager import Gradient
+from .._mindspore.graph import Shared, has_gradient, no_gradient
+from .._mindspore.operator import Operator, type_name
+from .._mindspore.tensors import MS_TYPES, TYPE_NAMES, Shape
 
 
 class CastV3(Operator):
@@ -29,102 +32,102 @@ class CastV3(Operator):
     """
 
     def __init__(
-        self, dst_type: object, round_mode: str | None = None, saturate: bool = False
+        self,
+        dst_type: object,
+        round_mode: str | None = None,
+        saturate: bool = False,
+        *,
+        src_type: object = None,
     ) -> None:
-        self._options = resolve_cast(dst_type, round_mode, saturate)
-        dst, mode, saturate = self._options
-        self._result_types = {
-            MS_TYPES[src]: MS_TYPES[dst]
-            for src in CAST_TYPES
-            if mode is None or mode in accepted_round_modes(src, dst)
+        self._options = resolve_cast(dst_type, round_mode, saturate, src_type)
+        dst, mode, saturate, src = self._options
+        # A cast from FP8 is exact, so its entry needs no mode.
+        super().__init__("CastV3", cast_entry(src or mode, saturate), dst, _gradient(self._options))
+        self.init_attrs: dict[str, Any] = {
+            "dst_type": dst,
+            "round_mode": mode,
+            "saturate": saturate,
+            "src_type": src,
         }
-        entry = cast_entry(mode, saturate)
-        super().__init__("CastV3", entry, variant=dst, bprop=_gradient_rule(self._options))
-        self.init_attrs = {"dst_type": dst, "round_mode": mode, "saturate": saturate}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self._options)
+        return partial(type(self), **self.init_attrs), ()
 
     def __repr__(self) -> str:
-        return "CastV3({!r}, round_mode={!r}, saturate={})".format(*self._options)
+        dst, mode, saturate, src = self._options
+        named = "" if src is None else f", src_type={src!r}"
+        return f"CastV3({dst!r}, round_mode={mode!r}, saturate={saturate}{named})"
 
     def infer_dtype(self, x: ms.Type) -> ms.Type:
-        result = self._result_types.get(x)
-        if result is None:  # One of these two says why.
-            dst, mode, _ = self._options
-            resolve_round_mode(mode, type_name(x, CAST_TYPES, "x"), dst)
-        return result
+        source_of(x, self._options, CAST_SOURCES)
+        return MS_TYPES[self._options.dst]
 
     def infer_shape(self, x: Shape) -> Shape:
         if self.on_ascend and len(x) > MAX_RANK:
             raise ValueError(f"on Ascend a cast takes ranks up to {MAX_RANK}; reshape x, now {x}")
         return x
 
+    def _cpu_kernel(self, x: str, dst: str) -> Callable[..., None]:
+        _, mode, saturate, src = self._options
+        return cpu.prepared_cast(src or x, dst, mode, saturate)
+
+
+@cache  # On Ascend, PyNative infers on every launch.
+def source_of(x: ms.Type, options: CastOptions, accepted: tuple[str, ...]) -> str:
+    """The type that a tensor of dtype `x` is read as. Raises if the options do not suit it."""
+    held = TYPE_NAMES.get(x, str(x).lower())
+    if options.src is None:
+        formats = [name for name in CARRIED_TYPES if TYPES[name].carrier == held]
+        if formats and held not in accepted:
+            raise TypeError(
+                f"x has dtype {held}, which needs src_type: {' or '.join(formats)}. "
+                f"Without it the accepted dtypes are {', '.join(accepted)}"
+            )
+        type_name(x, accepted, "x")
+    return options.source(held)
+
 
 def cast_v3(
-    x: Tensor, dst_type: object, round_mode: str | None = None, saturate: bool = False
+    x: Tensor,
+    dst_type: object,
+    round_mode: str | None = None,
+    saturate: bool = False,
+    *,
+    src_type: object = None,
 ) -> Tensor:
     """Cast a tensor exactly, with the same bits on the CPU and on Ascend.
 
     Args:
-        x: a Tensor or Parameter of bool, int8, uint8, int16, int32, int64, float16, bfloat16 or
-            float32, of any shape and strides.
-        dst_type: one of the same types, as a MindSpore or NumPy dtype, a name such as "bf16" or
-            "float16", or CANN's number for it.
+        x: a Tensor or Parameter of bool, int8, uint8, int16, int32, int64, float16, bfloat16,
+            float32, float64 or FP8, of any shape and strides.
+        dst_type: a MindSpore or NumPy dtype, a name such as "bf16" or "float16", or CANN's number.
+            FP8 is no target and casts only to the 16- and 32-bit floats; only floats reach float64.
         round_mode: how a float source rounds: "rint", "round", "floor", "ceil", "trunc", "odd" or
             "none", or CANN's name, such as "CAST_RINT". By default a cast to an integer truncates
             and a cast to a float rounds to nearest, ties to even.
         saturate: clamp to the target's finite range, instead of wrapping or giving infinity.
+        src_type: "float8_e4m3fn" or "float8_e5m2", to read a uint8 `x` as that format.
 
     Returns:
         A new tensor with the shape of `x`. Between float types the gradient is cast back to the
-        type of `x`, and is zero where saturation clamped. None flows through an integer or bool.
+        type of `x`, and is zero where saturation clamped. None flows to an integer, bool or FP8.
 
     Raises:
         TypeError: `x` is not a tensor of an accepted type, or an option has the wrong Python type.
-        ValueError: `dst_type` or `round_mode` is unknown, or the pair does not take the mode.
+        ValueError: an option is unknown, the pair is not supported, or it does not take the mode.
 
     Example:
         >>> cast_v3(Tensor([2.5, 300.0], mindspore.float32), "int8", "round", saturate=True)
         Tensor(shape=[2], dtype=Int8, value= [  3, 127])
     """
-    return _primitive(dst_type, round_mode, saturate)(x)
+    return _primitive(dst_type, round_mode, saturate, src_type)(x)
 
 
-_primitive = Shared(CastV3, "dst_type", "round_mode", "saturate")
+def _new_primitive(dst_type: object, round_mode: Any, saturate: bool, src_type: object) -> CastV3:
+    return CastV3(dst_type, round_mode, saturate, src_type=src_type)
 
 
-# A 310P has no built-in operator for bfloat16, so the rules below give those none.
-
-
-def _gradient_rule(options: CastOptions) -> Callable[..., Any]:
-    dst, round_mode, saturate = options
-    if not TYPES[dst].is_float:
-        return _no_gradient
-    if not saturate:
-        return _cast_back
-    lower, upper = (Tensor(np.float32(each)) for each in overflow_thresholds(dst, round_mode))
-    zero = Tensor(np.float32(0))
-
-    def cast_back_unless_clamped(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:
-        if not is_float(x.dtype):
-            return (zeros_like(x),)
-        wide, gradient = in_type(x, ms.float32), in_type(dout, ms.float32)
-        gradient = mint.where(mint.ge(wide, upper), zero, gradient)
-        gradient = mint.where(mint.ge(lower, wide), zero, gradient)
-        return (in_type(gradient, x.dtype),)
-
-    return cast_back_unless_clamped
-
-
-def _no_gradient(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:
-    return (cast_v3(zeros_like(out), x.dtype),)
-
-
-def _cast_back(x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:
-    if not is_float(x.dtype):
-        return (zeros_like(x),)
-    return (in_type(dout, x.dtype),)
+_primitive = Shared(_new_primitive, "dst_type", "round_mode", "saturate", "src_type")
 
 
 def in_type(x: Tensor, dtype: ms.Type) -> Tensor:
@@ -137,3 +140,50 @@ def in_type(x: Tensor, dtype: ms.Type) -> Tensor:
 
 def _unchanged(x: Tensor, dtype: ms.Type) -> Tensor:
     return x
+
+
+# A 310P has no built-in operator for bfloat16, so the rules below give those none.
+
+
+def _gradient(options: CastOptions) -> Gradient:
+    dst, round_mode = options.dst, options.round_mode
+    if not TYPES[dst].is_float:
+        return Gradient(_zeros_back)
+
+    def cast_back_unless_clamped(x: Tensor, out: Tensor, dout: Tensor) -> Any:
+        if not has_gradient(x.dtype):
+            return (no_gradient(x),)
+        wide = ms.float64 if ms.float64 in (x.dtype, dout.dtype) else ms.float32
+        gradient = unless_clamped(in_type(dout, wide), in_type(x, wide), dst, round_mode)
+        return (in_type(gradient, x.dtype),)
+
+    return Gradient(cast_back_unless_clamped, (0,)) if options.saturate else Gradient(_cast_back)
+
+
+def _zeros_back(x: Tensor, out: Tensor, dout: Tensor) -> Any:
+    if x.dtype != ms.bfloat16:
+        return (no_gradient(x),)
+    return (cast_v3(mint.zeros(x.shape, dtype=ms.int8), x.dtype),)
+
+
+def _cast_back(x: Tensor, out: Tensor, dout: Tensor) -> Any:
+    if not has_gradient(x.dtype):
+        return (no_gradient(x),)
+    return (in_type(dout, x.dtype),)
+
+
+def unless_clamped(gradient: Tensor, values: Tensor, dst: str, round_mode: str | None) -> Tensor:
+    """Zero where casting `values` to `dst` overflows. Both tensors are float32, or float64."""
+    lower, upper, zero = _thresholds(values.dtype, dst, round_mode)
+    gradient = mint.where(mint.ge(values, upper), zero, gradient)
+    return mint.where(mint.ge(lower, values), zero, gradient)
+
+
+def _threshold_tensors(dtype: ms.Type, dst: str, round_mode: str | None) -> tuple[Tensor, ...]:
+    wide = TYPE_NAMES[dtype]
+    return tuple(
+        Tensor(np.array(each, wide)) for each in (*overflow_thresholds(dst, round_mode, wide), 0)
+    )
+
+
+_thresholds = Shared(_threshold_tensors)

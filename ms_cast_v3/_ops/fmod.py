@@ -5,26 +5,28 @@ As graph.py says, all but the `constexpr` functions and the classes must suit th
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any, NoReturn
 
 import mindspore as ms
 from mindspore import Tensor, mint, ops
 
-from .._core.entries import MOD_ENTRY
-from .._core.promotion import check_in_place, promote, promote_with_scalar, scalar_divisor
+from .._core import cpu
+from .._core.entries import FLOAT64_ENTRY, MOD_ENTRY
+from .._core.promotion import check_in_place, integer_divisor, promote, promote_with_scalar
 from .._core.scalar import python_number
-from .._core.table import MAX_RANK, MOD_TYPES
-from .._mindspore.graph import Shared, is_float, zeros_like
+from .._core.table import MAX_RANK, MOD_TYPES, TYPES
+from .._mindspore.eager import Gradient
+from .._mindspore.graph import Shared, has_gradient, no_gradient
 from .._mindspore.internals import DynamicBroadcastGradientArgs, device_target
-from .._mindspore.operator import Operator, Shape, not_a_tensor, type_name
-from .._mindspore.tensors import MS_TYPES, to_tensor
+from .._mindspore.operator import Operator, not_a_tensor, type_name
+from .._mindspore.tensors import MS_TYPES, Shape, describe, to_tensor
 from .cast import in_type
-from .float64 import converted
 from .in_place import preserved, store, unaliased
+from .operands import broadcasts, float_constant
 
 _OPERAND_TYPES = ("bool", *MOD_TYPES)
-_UNKNOWN_SIZE, _UNKNOWN_RANK = -1, -2
 
 
 def fmod(x: Tensor, other: Tensor | float) -> Tensor:
@@ -60,7 +62,7 @@ def fmod_(x: Tensor, other: Tensor | float) -> Tensor:
     """
     dividend, divisor = unaliased(preserved(x), other), unaliased(preserved(other), other)
     result = _remainder(dividend, divisor, in_place=True)
-    return store(x, converted(result, x.dtype))
+    return store(x, _converted(result, x.dtype))
 
 
 def _remainder(x: Tensor, other: Tensor | float, in_place: bool) -> Tensor:
@@ -68,11 +70,11 @@ def _remainder(x: Tensor, other: Tensor | float, in_place: bool) -> Tensor:
         return _refuse_dividend(type(x))
     if isinstance(other, Tensor):
         dtype = _promoted_type(x.dtype, other.dtype, in_place)
-        return _primitive(False, in_place)(converted(x, dtype), converted(other, dtype))
+        return _primitive(False, in_place)(_converted(x, dtype), _converted(other, dtype))
     if not ops.isconstant(other):
         return _remainder_by_variable(x, other, in_place)
     divisor = _divisor(x.dtype, other, in_place)
-    return _primitive(True, in_place)(converted(x, divisor.dtype), divisor)
+    return _primitive(True, in_place)(_converted(x, divisor.dtype), divisor)
 
 
 def _remainder_by_variable(x: Tensor, other: float, in_place: bool) -> Tensor:
@@ -81,17 +83,18 @@ def _remainder_by_variable(x: Tensor, other: float, in_place: bool) -> Tensor:
         dtype, carrier = _divisor(x.dtype, 1.0, in_place).dtype, ms.float64
     else:
         dtype, carrier = _divisor(x.dtype, 1, in_place).dtype, ms.int64
-    wide = dtype if is_float(dtype) else ms.int64
-    divisor = converted(ops.scalar_to_tensor(other, carrier), wide)
-    return converted(_primitive(True, in_place)(converted(x, wide), divisor), dtype)
+    wide = dtype if has_gradient(dtype) else ms.int64
+    divisor = _converted(ops.scalar_to_tensor(other, carrier), wide)
+    return _converted(_primitive(True, in_place)(_converted(x, wide), divisor), dtype)
 
 
 @ops.constexpr
 def _refuse_dividend(given: object) -> NoReturn:
-    raise not_a_tensor("x", getattr(given, "__name__", str(given)))
+    raise not_a_tensor("x", describe(given))
 
 
 @ops.constexpr
+@cache
 def _promoted_type(x: ms.Type, other: ms.Type, in_place: bool) -> ms.Type:
     name = type_name(x, _OPERAND_TYPES, "x")
     promoted = promote(name, type_name(other, _OPERAND_TYPES, "other"))
@@ -104,26 +107,69 @@ def _promoted_type(x: ms.Type, other: ms.Type, in_place: bool) -> ms.Type:
 def _divisor(x: ms.Type, other: object, in_place: bool) -> Tensor:
     name, number = type_name(x, _OPERAND_TYPES, "x"), python_number(other)
     if number is None:
-        raise TypeError(
-            f"other must be a mindspore.Tensor or a real number, got {type(other).__name__}"
-        )
+        raise not_a_tensor("other", describe(type(other)), or_number=True)
     promoted = promote_with_scalar(name, type(number))
     if in_place:
         check_in_place(name, promoted)
-    return _constant(device_target(), number, promoted)
+    if TYPES[promoted].is_float:
+        return float_constant(number, promoted)
+    return _integer_constant(device_target(), number, promoted)
 
 
 @lru_cache(maxsize=256)
-def _constant(target: str, number: float, dtype: str) -> Tensor:
-    return to_tensor(scalar_divisor(number, dtype), dtype)
+def _integer_constant(target: str, number: int, dtype: str) -> Tensor:
+    return to_tensor(integer_divisor(number, dtype), dtype)
+
+
+def _converted(x: Tensor, dtype: ms.Type) -> Tensor:
+    if x.dtype == dtype:
+        return x
+    if dtype == ms.float64:
+        return _promotion(dtype)(in_type(x, ms.float32 if has_gradient(x.dtype) else ms.int64))
+    if x.dtype == ms.float64:
+        return _promotion(dtype)(x)
+    return in_type(x, dtype)
+
+
+class _Promotion(Operator):
+    """The cast's own kernels, through an entry that also takes int64 to float64.
+
+    It is the only entry with float64 in a vendor package that release 0.1.0 installed.
+    """
+
+    def __init__(self, dtype: ms.Type) -> None:
+        self._result_type = dtype
+        super().__init__(
+            "CastV3", FLOAT64_ENTRY, str(dtype), Gradient(_convert_back), "CastFloat64"
+        )
+        self.init_attrs = {"dtype": dtype}
+
+    def infer_dtype(self, x: ms.Type) -> ms.Type:
+        return self._result_type
+
+    def infer_shape(self, x: Shape) -> Shape:
+        return x
+
+    def _cpu_kernel(self, x: str, dst: str) -> Callable[..., None]:
+        return cpu.prepared_cast(x, dst)
+
+
+def _convert_back(x: Tensor, out: Tensor, dout: Tensor) -> Any:
+    if not has_gradient(x.dtype):
+        return (no_gradient(x),)
+    return (_converted(dout, x.dtype),)
 
 
 class _ModV3(Operator):
     """The remainder of two tensors of one type."""
 
     def __init__(self, constant_divisor: bool, in_place: bool) -> None:
-        bprop = _dividend_gradient if constant_divisor else _both_gradients
-        super().__init__("ModV3", MOD_ENTRY, bprop.__name__, bprop, cpu_entry="ModV3")
+        gradient = (
+            Gradient(_dividend_gradient)
+            if constant_divisor
+            else Gradient(_both_gradients, (0, 1, 2))
+        )
+        super().__init__("ModV3", MOD_ENTRY, gradient.rule.__name__, gradient, "ModV3")
         self.init_attrs = {"constant_divisor": constant_divisor, "in_place": in_place}
         if in_place:
             # A graph then passes x by reference. Otherwise it may copy x first, with a CPU kernel
@@ -134,37 +180,32 @@ class _ModV3(Operator):
         return x
 
     def infer_shape(self, x: Shape, other: Shape) -> Shape:
-        _check_shapes(x, other)
+        if len(x) > MAX_RANK or len(other) > MAX_RANK:
+            raise ValueError(f"fmod takes ranks up to {MAX_RANK}, got shapes {x} and {other}")
+        if not broadcasts(other, x):
+            raise ValueError(
+                f"other, of shape {other}, does not broadcast to the shape of x, {x}; "
+                "x is never expanded"
+            )
         return x
 
-
-def _check_shapes(x: Shape, other: Shape) -> None:
-    if max(len(x), len(other)) > MAX_RANK:
-        raise ValueError(f"fmod takes ranks up to {MAX_RANK}, got shapes {x} and {other}")
-    if x == other or _UNKNOWN_RANK in (*x, *other):
-        return
-    if len(other) > len(x) or any(
-        size not in (1, _UNKNOWN_SIZE, wanted) and wanted != _UNKNOWN_SIZE
-        for size, wanted in zip(reversed(other), reversed(x))
-    ):
-        raise ValueError(
-            f"other, of shape {other}, does not broadcast to the shape of x, {x}; "
-            "x is never expanded"
-        )
+    def _cpu_kernel(self, x: str, dst: str) -> Callable[..., None]:
+        return cpu.prepared_fmod(dst)
 
 
+_promotion = Shared(_Promotion)
 _primitive = Shared(_ModV3)
 
 
 def _dividend_gradient(x: Tensor, other: Tensor, out: Tensor, dout: Tensor) -> tuple[Any, Any]:
-    if not is_float(x.dtype):
-        return zeros_like(x), None
+    if not has_gradient(x.dtype):
+        return no_gradient(x), None
     return dout, None
 
 
 def _both_gradients(x: Tensor, other: Tensor, out: Tensor, dout: Tensor) -> tuple[Any, Any]:
-    if not is_float(x.dtype):
-        return zeros_like(x), zeros_like(other)
+    if not has_gradient(x.dtype):
+        return no_gradient(x), no_gradient(other)
     wide = ms.float64 if x.dtype == ms.float64 else ms.float32
     # trunc(x / other) could round up to the next integer; this is the quotient that was used.
     minus_quotient = mint.round((in_type(out, wide) - in_type(x, wide)) / in_type(other, wide))

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-import ctypes
 from typing import Any
 
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, mint, ops
 
-from .._core.bits import Bits
-from .._mindspore.eager import avoids_worker_threads
+from .._mindspore.fork import forked
 from .._mindspore.graph import is_eager, on_ascend
-from .._mindspore.internals import device_target, records_gradients
+from .._mindspore.internals import (
+    device_target,
+    present,
+    records_gradients,
+    set_versions,
+    synchronize,
+    version,
+)
+from .._mindspore.memory import dense_array, destination
 from .._mindspore.tensors import to_bits
 from .cast import CastV3
 
@@ -68,44 +74,38 @@ def _store_eagerly(x: Tensor, values: Tensor) -> None:
             f"x, of shape {x.shape} and strides {tuple(x.stride())}, is a broadcast view whose "
             "elements share memory, so it cannot be changed in place"
         )
-    if _copied(x, values):
+    if device_target() != "CPU":
+        x.copy_(values)
         return
-    if records_gradients():
+    elements = destination(x)
+    if not records_gradients():
+        _mark_changed(x, values)
+        elements[...] = dense_array(values)
+    elif not _copied(x, values):
         raise ValueError(
             "MindSpore's CPU target cannot differentiate a change made through a view; "
             "use fmod instead of fmod_"
         )
-    _memory_of(x)[...] = to_bits(values)
 
 
-def _storage(x: Tensor) -> Any:
-    try:
-        return x.untyped_storage()
-    except RuntimeError:  # MindSpore 2.7 has none on the CPU.
-        return None
+def _mark_changed(x: Tensor, values: Tensor) -> None:
+    """Have a backward pass that holds `x`, or its base, raise instead of reading new values."""
+    if present(set_versions, version):
+        synchronize()
+        set_versions([x], [version(x) + 1])
+    elif not forked():
+        x.copy_(values)
+        x.asnumpy()
 
 
 def _copied(x: Tensor, values: Tensor) -> bool:
     """Use copy_ if it works. Given part of a storage, the CPU's changes only a temporary."""
-    if device_target() != "CPU":
-        x.copy_(values)
-        return True
-    if avoids_worker_threads() or not x.is_contiguous() or x.storage_offset():
+    if not x.is_contiguous() or x.storage_offset():
         return False
-    storage = _storage(x)
-    if storage is not None and storage.nbytes() != x.nbytes:
-        return False
+    try:
+        if x.untyped_storage().nbytes() != x.nbytes:
+            return False
+    except RuntimeError:  # MindSpore 2.7 has none on the CPU.
+        return np.array_equal(to_bits(x.copy_(values)), to_bits(values))
     x.copy_(values)
-    return storage is not None or np.array_equal(to_bits(x), to_bits(values))
-
-
-def _memory_of(x: Tensor) -> Bits:
-    if avoids_worker_threads() and x.is_contiguous() and not x.storage_offset():
-        return to_bits(x)  # No operator has run on it, so it may have no storage yet.
-    # Where there is no storage to ask, data_ptr leaves out the offset too.
-    storage = _storage(x)
-    start = (x if storage is None else storage).data_ptr() + x.storage_offset() * x.itemsize
-    strides = [stride * x.itemsize for stride in x.stride()]
-    extent = x.itemsize + sum((size - 1) * stride for size, stride in zip(x.shape, strides))
-    memory = (ctypes.c_char * extent).from_address(start)
-    return np.ndarray(x.shape, f"u{x.itemsize}", memoryview(memory), strides=strides)
+    return True

@@ -6,15 +6,16 @@ import pickle
 import mindspore as ms
 import numpy as np
 import pytest
+from mindspore.nn.utils import no_init_parameters
 
 import ms_cast_v3
 from ms_cast_v3 import CastV3, cast_v3
-from ms_cast_v3._core.table import CAST_TYPES, ROUND_MODES, TYPES
-from ms_cast_v3._mindspore.operator import device_target
-from ms_cast_v3._mindspore.tensors import to_tensor
+from ms_cast_v3._mindspore.internals import device_target
+from ms_cast_v3._mindspore.tensors import MS_TYPES, to_tensor
 from tests.support import inputs, reference
 from tests.support.cases import CAST_CASES
 from tests.support.modes import FunctionCell, graph_mode, pullback, run
+from tests.support.spec import ALL_PAIRS, FLOAT8S, FLOATS, INTEGERS, ROUND_MODES, TYPES
 from tests.support.tensors import assert_tensor, tensor_of, values
 
 
@@ -28,17 +29,47 @@ def _check_casts(mode, src, x, requests):
         assert_tensor(result, reference.cast(x, src, *request), request[0], x)
 
 
-@pytest.mark.parametrize("src", CAST_TYPES)
+def _targets(src):
+    if src not in MS_TYPES:
+        pytest.skip("this MindSpore has no FP8")
+    return [dst for dst in TYPES if (src, dst) in ALL_PAIRS]
+
+
+@pytest.mark.parametrize("src", TYPES)
 def test_every_combination_is_exact(mode, src):
-    requests = tuple((dst, None, False) for dst in CAST_TYPES)
+    requests = tuple((dst, None, False) for dst in _targets(src))
     _check_casts(mode, src, inputs.patterns(src), requests)
 
 
 @pytest.mark.cpu_only
-@pytest.mark.parametrize("src", CAST_TYPES)
+@pytest.mark.parametrize("src", TYPES)
 def test_every_option_on_every_combination(src):
-    requests = tuple((dst, *each) for dst in CAST_TYPES for each in inputs.option_sets(src, dst))
-    _check_casts("pynative", src, inputs.edges(src), requests)
+    requests = tuple((dst, *each) for dst in _targets(src) for each in inputs.option_sets(src, dst))
+    _check_casts("pynative", src, inputs.edges(src)[:: 23 if src == "float64" else 1], requests)
+
+
+@pytest.mark.parametrize("src", FLOAT8S)
+def test_src_type_reads_bytes_as_fp8(mode, src):
+    codes = inputs.patterns(src)
+    requests = (("float16", None, False), ("bfloat16", "floor", True), ("float32", None, False))
+
+    def cast_all(x):
+        return [cast_v3(x, dst, m, saturate, src_type=src) for dst, m, saturate in requests]
+
+    for request, result in zip(requests, run(mode, cast_all, to_tensor(codes, "uint8"))):
+        assert_tensor(result, reference.cast(codes, src, *request), request[0], codes)
+
+
+def test_src_type_survives_a_copy_and_needs_bytes():
+    operator = _pickled(copy.deepcopy(CastV3("fp16", src_type="e5m2")))
+    assert repr(operator).endswith("saturate=False, src_type='float8_e5m2')")
+    assert values(operator(tensor_of([60], "uint8"))) == [1]
+    with pytest.raises(TypeError, match="format of a uint8 input, but this one has dtype int8"):
+        operator(tensor_of([60], "int8"))
+    with pytest.raises(
+        ValueError, match="int8 is not supported from float8_e5m2; use one of float16"
+    ):
+        cast_v3(tensor_of([60], "uint8"), "int8", src_type="e5m2")
 
 
 def test_every_option_reaches_the_kernel(mode):
@@ -95,6 +126,35 @@ def test_a_view_passed_in_is_read_by_its_strides(mode, src, view):
 
     x = np.arange(24).reshape(4, 6)
     assert values(run(mode, cast, view(tensor_of(x, src)))) == view(x).tolist()
+
+
+@pytest.mark.cpu_only
+def test_a_view_is_read_after_the_queued_operators_that_write_its_base():
+    base = tensor_of(np.zeros((512, 512)), "float32")
+    view, ones = base.T[1:, ::3], tensor_of(np.ones((512, 512)), "float32")
+    base.copy_(ms.ops.matmul(ones, ones))
+    assert np.array_equal(cast_v3(view, "int16").asnumpy(), np.full((511, 171), 512))
+
+
+@pytest.mark.cpu_only
+def test_a_parameter_whose_data_was_replaced_by_a_view():
+    weight = ms.Parameter(tensor_of([1, 2], "float32"), name="weight")
+    assert values(cast_v3(weight, "int8")) == [1, 2]
+    weight.data = tensor_of([[3, 4], [5, 6]], "float32")[1]
+    assert values(cast_v3(weight, "int8")) == [5, 6]
+
+
+@pytest.mark.cpu_only
+def test_a_large_result_s_memory_is_reused_only_when_nothing_refers_to_it():
+    def result(value):
+        return cast_v3(tensor_of(value, "int8").broadcast_to((2, 1 << 19)), "int64")
+
+    holders = [result(1), result(2)[1], result(3).asnumpy()[1:], ms.Parameter(result(4))]
+    dropped = result(5).asnumpy().ctypes.data
+    later = [result(6) for _ in holders]
+    assert later[0].asnumpy().ctypes.data == dropped
+    for value, holder in enumerate(holders, start=1):
+        assert (np.asarray(holder) == value).all()
 
 
 def test_a_broadcast_view():
@@ -226,13 +286,13 @@ def _ones(dtype):
 @pytest.mark.parametrize(
     ("x", "options", "error", "message"),
     [
-        (_ones("float64"), ("int8",), TypeError, "x has dtype float64.*bfloat16, float32"),
-        (_ones("complex64"), ("int8",), TypeError, "x has dtype complex64"),
+        (_ones("complex64"), ("int8",), TypeError, "x has dtype complex64.*bfloat16, float32"),
         (_ones("uint16"), ("int8",), TypeError, "x has dtype uint16"),
         (3.0, ("int8",), TypeError, "x must be a mindspore.Tensor, got [fF]loat"),
         ((1, 2), ("int8",), TypeError, "x must be a mindspore.Tensor, got [tT]uple"),
         (_ones("int8"), ("float8",), ValueError, r"'float8' is not supported.*float16 \(1\)"),
-        (_ones("int8"), (ms.float64,), ValueError, "float64 is not supported"),
+        (_ones("int8"), (ms.float64,), ValueError, "float64 is not supported from int8"),
+        (_ones("float16"), ("float8_e5m2",), ValueError, "'float8_e5m2' is not supported"),
         (_ones("int8"), (True,), TypeError, "dst_type must be .* got True"),
         (_ones("int8"), (["int8"],), TypeError, r"dst_type must be .* got \['int8'\]"),
         (_ones("float32"), ("int8", "up"), ValueError, "'up' is unknown.*'ceil'"),
@@ -273,17 +333,28 @@ def test_the_primitive_takes_one_argument(mode):
         run(mode, cast, tensor_of([1], "float32"))
 
 
-def test_a_numpy_array_is_not_a_tensor():
-    with pytest.raises(TypeError, match=r"x must be a mindspore\.Tensor, got ndarray"):
-        cast_v3(np.ones(2, np.float32), "int8")
+def test_another_library_s_tensor_is_named_with_its_library():
+    foreign = type("Tensor", (), {"__module__": "torch"})()
+    for x, name in ((np.ones(2, np.float32), "numpy.ndarray"), (foreign, "torch.Tensor")):
+        with pytest.raises(TypeError, match=rf"x must be a mindspore\.Tensor, got {name}"):
+            cast_v3(x, "int8")
+
+
+def test_an_uninitialised_parameter_is_refused_and_left_so():
+    with no_init_parameters():
+        weight = ms.nn.Dense(2, 2).weight
+    for call in (cast_v3, ms_cast_v3.fmod, ms_cast_v3.fmod_):
+        with pytest.raises(RuntimeError, match=r"'weight', of shape \(2, 2\), is uninitialized"):
+            call(weight, 1)
+    assert weight.has_init
 
 
 @pytest.mark.cpu_only
 def test_a_mode_is_refused_wherever_it_would_be_ignored():
     """Only a cast that can lose precision refuses modes, and it takes those that it obeys."""
-    for src in (name for name in CAST_TYPES if TYPES[name].is_integer):
+    for src in INTEGERS:
         x = inputs.edges(src)
-        for dst in (name for name in CAST_TYPES if TYPES[name].is_float):
+        for dst in FLOATS:
             exact = np.array_equal(reference.cast(reference.cast(x, src, dst), dst, src), x)
             for round_mode in ROUND_MODES.keys() - {"none", "rint"}:
                 if exact:

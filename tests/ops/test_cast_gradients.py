@@ -1,23 +1,25 @@
 """The gradient of cast_v3, in every execution mode."""
 
+from itertools import product
+
 import mindspore as ms
 import numpy as np
 import pytest
 
-from ms_cast_v3 import CastV3, cast_v3
-from ms_cast_v3._core.table import CAST_TYPES, ROUND_MODES, TYPES
+from ms_cast_v3 import CastV3, cast_v3, fmod, scaled_cast
 from ms_cast_v3._mindspore.tensors import MS_TYPES, to_bits, to_tensor
 from tests.support import inputs, reference
-from tests.support.modes import pullback, run
+from tests.support.modes import FunctionCell, pullback, run
+from tests.support.spec import FLOATS, ROUND_MODES
 from tests.support.tensors import assert_tensor, tensor_of, values
 
-FLOATS = [name for name in CAST_TYPES if TYPES[name].is_float]
 
-
-@pytest.mark.parametrize("dst", FLOATS)
-@pytest.mark.parametrize("src", FLOATS)
+@pytest.mark.parametrize(
+    ("src", "dst"),
+    [*product(FLOATS, FLOATS), ("float64", "bfloat16"), ("float16", "float64")],
+)
 def test_between_floats_the_gradient_is_cast_back(mode, src, dst):
-    dout = inputs.edges(dst)
+    dout = inputs.edges(dst)[:: 23 if dst == "float64" else 1]
     x = to_tensor(inputs.draws(src, 0, dout.size), src)
 
     def forward(x):
@@ -72,6 +74,19 @@ def test_the_gradient_is_zero_exactly_where_saturation_clamped(mode, src, dst, r
     assert_tensor(gradient, inputs.bits_of(np.where(clamped, 0, 3.0), src), src, x)
 
 
+@pytest.mark.cpu_only
+def test_saturation_is_judged_and_the_gradient_rounded_in_float64(mode):
+    def forward(x, y):
+        return cast_v3(x, "float32", saturate=True), cast_v3(y, "float64", saturate=True)
+
+    halfway = 2.0**128 - 2.0**103
+    x = tensor_of([np.nextafter(halfway, 0), halfway, -1e300], "float64")
+    y = tensor_of([1, np.inf], "float16")
+    douts = tensor_of([3] * 3, "float32"), tensor_of([1 + 2**-11 + 2**-40] * 2, "float64")
+    dx, dy = run(mode, pullback(forward), x, y, douts)
+    assert (values(dx), values(dy)) == ([3, 0, 0], [1 + 2**-10, 0])
+
+
 def test_an_infinite_gradient_is_dropped_where_clamped_and_kept_elsewhere(mode):
     def forward(x):
         return cast_v3(x, "float16", saturate=True)
@@ -120,3 +135,44 @@ def test_a_bfloat16_parameter_gets_a_bfloat16_gradient(mode):
     x = tensor_of([0.1, 1e-3], "float32")
     expected = reference.cast(to_bits(x), "float32", "bfloat16")
     assert_tensor(run(mode, gradient, x), expected, "bfloat16")
+
+
+def _through_every_operator(x):
+    y = scaled_cast(cast_v3(x, "float16", saturate=True), 2, "bfloat16")
+    return fmod(cast_v3(y, "float32"), tensor_of(7, "float32"))
+
+
+@pytest.mark.parametrize("reentrant", [True, False])
+def test_recomputation(reentrant):
+    def forward(x):
+        return ms.recompute(FunctionCell(_through_every_operator), x, use_reentrant=reentrant)
+
+    x = tensor_of([1, 1e6], "float32")
+    assert values(pullback(forward)(x, tensor_of([3, 3], "float32"))[0]) == [6, 0]
+
+
+def test_a_result_may_be_changed_in_place_but_a_clamped_input_may_not():
+    def forward(x, saturate):
+        x = x * 1
+        y = cast_v3(x, "float32", saturate=saturate)
+        x.copy_(y)
+        return y
+
+    x = tensor_of([1], "float32")
+    assert values(pullback(lambda x: forward(x, False))(x, x)[0]) == [1]
+    with pytest.raises(RuntimeError, match=r"inplace|in-place"):
+        pullback(lambda x: forward(x, True))(x, x)[0].asnumpy()
+
+
+def test_a_plain_cast_keeps_no_tensor_for_the_backward_pass():
+    kept = []
+
+    def forward(x):
+        with ms.saved_tensors_hooks(
+            lambda each: kept.append(each.shape) or each, lambda each: each
+        ):
+            return scaled_cast(cast_v3(x, "float16"), 2, "float32")
+
+    x = tensor_of([1, 2], "float32")
+    assert values(pullback(forward)(x, x)[0]) == [2, 4]
+    assert kept == [()]  # The scale.

@@ -214,5 +214,5 @@ def test_bad_operands_raise_at_the_call(function, mode, x, other, error, message
 
 @pytest.mark.parametrize("other", [2j, [2.0], np.ones(2)], ids=["complex", "list", "ndarray"])
 def test_other_divisors_are_refused(other):
-    with pytest.raises(TypeError, match=f"real number, got {type(other).__name__}"):
+    with pytest.raises(TypeError, match=f"real number, got .*{type(other).__name__}"):
         fmod(_ones(2), other)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ms_cast_v3 import cast_v3, fmod, fmod_
-from ms_cast_v3._mindspore.operator import device_target
+from ms_cast_v3._mindspore.internals import device_target
 from ms_cast_v3._mindspore.tensors import to_tensor
 from tests.support import inputs, reference
 from tests.support.modes import FunctionCell, graph_mode, pullback, run

@@ -6,7 +6,7 @@ import pytest
 
 from ms_cast_v3 import fmod_
 from ms_cast_v3._core.table import MOD_TYPES
-from ms_cast_v3._mindspore.operator import device_target
+from ms_cast_v3._mindspore.internals import device_target
 from ms_cast_v3._mindspore.tensors import to_tensor
 from tests.support import inputs, reference
 from tests.support.modes import run
@@ -91,6 +91,26 @@ def test_a_view_of_a_result_that_is_still_being_computed():
     doubled = base + base
     fmod_(doubled[1], 6)
     assert values(doubled) == [list(range(0, 4096, 2)), [2 * n % 6 for n in range(2048, 4096)]]
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("view", [lambda x: x, _first_row, _row, _transposed])
+def test_a_backward_pass_that_holds_the_tensor_notices(view):
+    held = tensor_of([[10, 11], [12, 13]], "float32") + 0
+    y, backward = ms.vjp(lambda w: w * held, tensor_of(np.ones((2, 2)), "float32"))
+    fmod_(view(held), 7)
+    with pytest.raises(RuntimeError, match=r"inplace|in-place"):
+        backward(y)[0].asnumpy()
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("view", [lambda x: x, _row])
+def test_read_only_memory_is_refused(view):
+    np.save("x.npy", np.full((2, 4), 9, np.float32))
+    x = ms.Tensor.from_numpy(np.load("x.npy", mmap_mode="r"))
+    with pytest.raises(ValueError, match="read-only memory"):
+        fmod_(view(x), 7)
+    assert values(x) == [[9] * 4] * 2
 
 
 def test_a_broadcast_view_is_refused():

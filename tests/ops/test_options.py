@@ -9,10 +9,10 @@ import pytest
 from mindspore.common import np_dtype
 
 from ms_cast_v3 import scalar_cast, supported_pairs
-from ms_cast_v3._core.formats import nearest
 from ms_cast_v3._core.options import resolve_dtype, resolve_round_mode
-from ms_cast_v3._core.table import CAST_TYPES, accepted_round_modes
+from ms_cast_v3._core.scalar import float_bits
 from tests.support import inputs, reference
+from tests.support.spec import FLOAT8_PAIRS, FLOAT64_PAIRS, NINE_TYPES, accepted_round_modes
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,7 @@ from tests.support import inputs, reference
         ("float16", [ms.float16, np.float16, "half", "fp16", 1]),
         ("bfloat16", [ms.bfloat16, np_dtype.bfloat16, np.dtype(np_dtype.bfloat16), "BF16", 27]),
         ("float32", [ms.float32, np.float32, "float", np.int32(0)]),
+        ("float64", [ms.float64, np.float64, "double", 11]),
     ],
 )
 def test_type_spellings(name, forms):
@@ -34,7 +35,7 @@ def test_type_spellings(name, forms):
 
 
 @pytest.mark.parametrize(
-    "form", ["", "double", 11, -1, 5, np.floating, np.float64, ms.complex64, ms.uint16]
+    "form", ["", "float8_e5m2", 36, -1, 5, np.floating, ms.complex64, ms.uint16]
 )
 def test_unsupported_types_are_named_beside_the_supported_ones(form):
     with pytest.raises(ValueError, match=r"is not supported; use one of bool \(12\), int8 \(2\)"):
@@ -62,7 +63,7 @@ def test_unknown_round_modes(form):
 
 def test_the_base_pairs_are_those_of_cann_s_operator():
     outputs = ["bool", "float16", "float32", "int8", "uint8", "int16", "int32"]
-    everything = {(src, dst) for src in CAST_TYPES for dst in CAST_TYPES if src != dst}
+    everything = {(src, dst) for src in NINE_TYPES for dst in NINE_TYPES if src != dst}
     base = {pair for pair in everything if pair[1] in outputs}
     base -= {("int64", "int8"), ("int64", "uint8"), ("int64", "int16")}
     assert (len(base), len(everything)) == (53, 72)
@@ -75,6 +76,11 @@ def test_the_base_pairs_are_those_of_cann_s_operator():
         supported_pairs("all")
 
 
+def test_the_other_groups_come_only_when_asked_for():
+    assert set(supported_pairs("float64")) == set(FLOAT64_PAIRS) - {("float64", "float64")}
+    assert supported_pairs("float8") == dict.fromkeys(FLOAT8_PAIRS, "float8")
+
+
 def test_the_vendor_s_scalar_examples():
     assert scalar_cast(3.14159, "half", "CAST_ODD") == 3.142578125
     modes = ["CAST_ROUND", "CAST_CEIL", "CAST_FLOOR", "CAST_RINT"]
@@ -82,7 +88,7 @@ def test_the_vendor_s_scalar_examples():
     assert [scalar_cast(2.5, ms.int32, mode) for mode in modes] == [3, 3, 2, 2]
 
 
-@pytest.mark.parametrize("dst", CAST_TYPES)
+@pytest.mark.parametrize("dst", NINE_TYPES)
 def test_scalar_cast_follows_the_tensor_rules(dst):
     x = inputs.edges("float32")[::97]
     numbers = inputs.values_of(x, "float32").tolist()
@@ -120,10 +126,9 @@ def test_scalar_cast_refuses_bad_input():
         scalar_cast(1.5, "int32", "odd")
 
 
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
-def test_python_numbers_round_once(dtype):
-    x = inputs.edges("float64")[::23]
-    with np.errstate(invalid="ignore"):
-        got = np.array([nearest(number, dtype) for number in x.view(np.float64).tolist()])
-    expected = reference.cast(reference.cast(x, "float64", dtype), dtype, "float64")
-    reference.assert_same_bits(got.view(np.uint64), expected, "float64", x)
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+@pytest.mark.parametrize("src", ["int64", "float64"])
+def test_python_numbers_round_once(src, dtype):
+    x = inputs.edges(src)[:: 23 if src == "float64" else 1]
+    got = np.array([float_bits(number, dtype) for number in x.view(src).tolist()])
+    reference.assert_same_bits(got, reference.cast(x, src, dtype), dtype, x)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import numpy as np
 import psutil
 import pytest
 
-from ms_cast_v3 import cast_v3, fmod, fmod_
+from ms_cast_v3 import cast_v3, fmod, fmod_, scaled_cast
 from ms_cast_v3._core.paths import PACKAGE_DIR
 from ms_cast_v3._mindspore.tensors import to_bits, to_tensor
 from tests.support import inputs, reference
@@ -24,6 +25,7 @@ from tests.support.tensors import assert_tensor, tensor_of, values
 pytestmark = pytest.mark.cpu_only
 
 THREADED_SIZE = 1 << 20
+PLAIN_FORK = multiprocessing.get_context("fork").Process
 
 
 def _python(script, folder):
@@ -57,10 +59,20 @@ def test_from_several_threads():
         list(pool.map(_cast_many_lengths, range(4), [THREADED_SIZE] * 4))
 
 
+def _succeeds_in_a_child(work, process=PLAIN_FORK):
+    child = process(target=work)
+    child.start()
+    child.join(60)
+    status = child.exitcode
+    child.kill()
+    return status == 0
+
+
 def _eager_work():
     _cast_many_lengths(1, THREADED_SIZE)
     assert values(fmod(tensor_of(7.5, "float32"), tensor_of(2, "float64"))) == 1.5
     assert values(fmod_(tensor_of([7, -9], "int8"), 4)) == [3, -1]
+    assert values(scaled_cast(tensor_of([3], "int8"), tensor_of(0.5, "float64"), "bf16")) == [1.5]
 
 
 def _narrow(x):
@@ -78,20 +90,59 @@ def _gradient_work():
 @pytest.mark.parametrize(
     ("process", "work"),
     [
-        (multiprocessing.get_context("fork").Process, _eager_work),
+        (PLAIN_FORK, _eager_work),
         (mindspore.multiprocessing.Process, _gradient_work),
     ],
     ids=["plain", "mindspore"],
 )
 def test_after_fork(process, work):
     work()
-    child = process(target=work)
-    child.start()
-    child.join(60)
-    status = child.exitcode
-    child.kill()
-    assert status == 0
+    assert _succeeds_in_a_child(work, process)
     work()
+
+
+@pytest.mark.parametrize("process", [PLAIN_FORK, mindspore.multiprocessing.Process])
+def test_views_in_a_child(process):
+    numbers = np.arange(10, 22).reshape(3, 4)
+    x = tensor_of(numbers, "float32") * 1
+    first_row, transposed = x[0], x.T
+
+    def work():
+        assert values(cast_v3(transposed, "int32")) == numbers.T.tolist()
+        fmod_(first_row, 7)
+        fmod_(transposed, 6)
+        assert values(x) == [[3, 4, 5, 0], *(numbers[1:] % 6).tolist()]
+
+    assert _succeeds_in_a_child(work, process)
+
+
+def test_a_child_reads_what_its_parent_left_queued():
+    ones = tensor_of(np.ones((700, 700)), "float32")
+    unread = ms.ops.matmul(ones, ones)
+
+    def work():
+        assert (cast_v3(unread, "int16").asnumpy() == 700).all()
+
+    assert _succeeds_in_a_child(work)
+
+
+def test_a_fork_while_another_thread_casts():
+    x, stop = tensor_of(np.ones(THREADED_SIZE), "float32"), threading.Event()
+
+    def cast():
+        assert cast_v3(x, "int8").asnumpy().all()
+
+    def keep_casting():
+        while not stop.is_set():
+            cast()
+
+    with ThreadPoolExecutor(1) as pool:
+        casting = pool.submit(keep_casting)
+        try:
+            assert all(_succeeds_in_a_child(cast) for _ in range(4))
+        finally:
+            stop.set()
+        casting.result()
 
 
 def test_new_shapes_leave_no_compiled_graphs_behind():
