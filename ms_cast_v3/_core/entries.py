@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .table import OPERATORS, ROUND_MODES, file_stem
+from .table import CARRIED_TYPES, OPERATORS, ROUND_MODES, file_stem
 
 FLOAT64_ENTRY = "aclnnCastV3_float64"
 MOD_ENTRY = "aclnnModV3Tensor"
@@ -38,11 +38,17 @@ def scaled_cast_entry(src_type: str | None, saturate: bool) -> str:
     return _entry("ScaledCast", src_type, saturate)
 
 
-#: Every entry that Python calls, and its op type.
+_OPTIONS = {"CastV3": (*ROUND_MODES, *CARRIED_TYPES), "ScaledCast": CARRIED_TYPES}
+
+#: Tensors that follow an operator's own inputs, and whose shapes hold options.
+_OPTION_INPUTS = {"ScaledCast": ["block"]}
+
+#: Every entry that Python calls, and its op type. A CastV3 entry launches ScaledCast for FP8.
 ENTRIES = {
     **{
-        cast_entry(mode, saturate): "CastV3"
-        for mode in (None, *ROUND_MODES)
+        _entry(op_type, option, saturate): op_type
+        for op_type, options in _OPTIONS.items()
+        for option in (None, *options)
         for saturate in (False, True)
     },
     FLOAT64_ENTRY: "CastV3",
@@ -54,7 +60,8 @@ def write_headers(folder: Path) -> None:
     """Writes one header for each entry into `folder`."""
     for entry, op_type in ENTRIES.items():
         operator = OPERATORS[op_type]
-        tensors = [f"const aclTensor* {name}" for name in operator["inputs"]]
+        inputs = [*operator["inputs"], *_OPTION_INPUTS.get(op_type, ())]
+        tensors = [f"const aclTensor* {name}" for name in inputs]
         tensors += [f"aclTensor* {name}" for name in operator["outputs"]]
         path = folder / f"{file_stem(entry)}.h"
         path.write_text(_HEADER.format(entry=entry, tensors=", ".join(tensors)), encoding="utf-8")

@@ -12,6 +12,7 @@
 extern "C" {
 
 // x and y have one shape, of rank 0 to 8, and may be strided. dstType is y's aclDataType.
+// x may also be FP8 (35 or 36); aclnn_scaled_cast.h reads FP8 from a uint8 tensor.
 aclnnStatus aclnnCastV3GetWorkspaceSize(const aclTensor* x, int64_t dstType, const aclTensor* y,
                                         uint64_t* workspaceSize, aclOpExecutor** executor);
 aclnnStatus aclnnCastV3(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,

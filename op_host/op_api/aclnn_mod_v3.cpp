@@ -13,6 +13,12 @@ enum class Output { kSeparate, kInPlace };
 
 const char* NameOf(Output output) { return output == Output::kInPlace ? "selfRef" : "out"; }
 
+void RequireArithmetic(const aclTensor* tensor, const char* name) {
+  if (!IsCarried(TypeOf(tensor).type)) return;
+  Refuse(std::string(name) + " is " + TypeOf(tensor).name +
+         ", which has no remainder; cast it first");
+}
+
 void CheckSelfAndOut(const aclTensor* self, const void* other, const aclTensor* out,
                      Output output) {
   RequireNotNull(self, "self");
@@ -20,6 +26,8 @@ void CheckSelfAndOut(const aclTensor* self, const void* other, const aclTensor* 
   RequireNotNull(out, NameOf(output));
   RequireReadable(self, "self");
   RequireWritable(out, NameOf(output), self, "self");
+  RequireArithmetic(self, "self");
+  RequireArithmetic(out, NameOf(output));
 }
 
 void CheckResultType(DType type, const aclTensor* out, Output output) {
@@ -58,6 +66,7 @@ aclnnStatus ModByTensor(const aclTensor* self, const aclTensor* other, const acl
   return FirstPhase("ModV3", workspace_size, executor, [&](Plan& plan) {
     CheckSelfAndOut(self, other, out, output);
     RequireReadable(other, "other");
+    RequireArithmetic(other, "other");
     RequireBroadcast(other, "other", self, "self");
     const DType type = Promote(TypeOf(self), TypeOf(other));
     CheckResultType(type, out, output);
@@ -77,7 +86,8 @@ aclnnStatus ModByScalar(const aclTensor* self, const aclScalar* other, const acl
     const Divisor divisor = PromoteScalar(TypeOf(self), other);
     CheckResultType(divisor.type, out, output);
     if (self->IsEmpty()) return;
-    PlanRemainder(plan, self, plan.Constant(divisor.bits, divisor.type), out);
+    const aclTensor* constant = plan.Constant(divisor.bits, divisor.written_as);
+    PlanRemainder(plan, self, plan.Converted(constant, divisor.type), out);
   });
 }
 

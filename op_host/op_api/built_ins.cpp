@@ -45,7 +45,7 @@ std::string DescribeAbsence(const std::string& name) {
          "; install CANN's kernels (ops) package for this chip";
 }
 
-// The symbols are the linker's names for functions of aclnn_kernels/contiguous.h and cast.h.
+// The symbols are the linker's names for functions of aclnn_kernels/contiguous.h.
 
 const aclTensor* Contiguous(const aclTensor* strided, aclOpExecutor* executor) {
   static void* const function = Find("_ZN4l0op10ContiguousEPK9aclTensorP13aclOpExecutor");
@@ -55,11 +55,6 @@ const aclTensor* Contiguous(const aclTensor* strided, aclOpExecutor* executor) {
 void ViewCopy(const aclTensor* dense, const aclTensor* strided, aclOpExecutor* executor) {
   static void* const function = Find("_ZN4l0op8ViewCopyEPK9aclTensorS2_P13aclOpExecutor");
   Call("ViewCopy", function, dense, strided, executor);
-}
-
-const aclTensor* Cast(const aclTensor* dense, op::DataType type, aclOpExecutor* executor) {
-  static void* const function = Find("_ZN4l0op4CastEPK9aclTensorN2ge8DataTypeEP13aclOpExecutor");
-  return Call("Cast", function, dense, type, executor);
 }
 
 }  // namespace ms_cast_v3::built_in

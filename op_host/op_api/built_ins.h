@@ -23,8 +23,6 @@ const aclTensor* Contiguous(const aclTensor* strided, aclOpExecutor* executor);
 
 void ViewCopy(const aclTensor* dense, const aclTensor* strided, aclOpExecutor* executor);
 
-const aclTensor* Cast(const aclTensor* dense, op::DataType type, aclOpExecutor* executor);
-
 }  // namespace ms_cast_v3::built_in
 
 #endif  // MS_CAST_V3_BUILT_INS_H

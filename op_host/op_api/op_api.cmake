@@ -26,7 +26,7 @@ function(ms_cast_v3_configure_op_api target)
     endif()
   endforeach()
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
-  # The build installs the generated headers, and two of them have the same names as ours.
+  # The build installs the generated headers, and some of them have the same names as ours.
   foreach(header ${MS_CAST_V3_OP_API_HEADERS})
     get_filename_component(name "${header}" NAME)
     if(EXISTS "${ASCEND_AUTOGEN_PATH}/${name}")

@@ -11,6 +11,7 @@ namespace ms_cast_v3 {
 namespace {
 
 OP_TYPE_REGISTER(CastV3);
+OP_TYPE_REGISTER(ScaledCast);
 OP_TYPE_REGISTER(ModV3);
 
 aclnnStatus CastV3(const aclTensor* x, const aclTensor* y, int64_t round_mode, bool saturate,
@@ -19,6 +20,16 @@ aclnnStatus CastV3(const aclTensor* x, const aclTensor* y, int64_t round_mode, b
   const int64_t dst_type = y->GetDataType();
   return ADD_TO_LAUNCHER_LIST_AICORE(CastV3, OP_INPUT(x), OP_OUTPUT(y),
                                      OP_ATTR(dst_type, round_mode, saturate));
+}
+
+aclnnStatus ScaledCast(const aclTensor* x, const aclTensor* scale, const aclTensor* y,
+                       const ScaleAttributes& options, aclOpExecutor* executor) {
+  const auto [src_type, block_rows, block_columns, saturate] = options;
+  L0_DFX(ScaledCast, x, scale, y, src_type, block_rows, block_columns, saturate);
+  const int64_t dst_type = y->GetDataType();
+  return ADD_TO_LAUNCHER_LIST_AICORE(
+      ScaledCast, OP_INPUT(x, scale), OP_OUTPUT(y),
+      OP_ATTR(dst_type, src_type, block_rows, block_columns, saturate));
 }
 
 aclnnStatus ModV3(const aclTensor* x1, const aclTensor* x2, const aclTensor* y,
@@ -44,7 +55,7 @@ op::DataType ToCann(DType type) { return static_cast<op::DataType>(type); }
 
 // The type under which CANN handles a tensor's bits for us: the signed integer of the same width.
 // On the 310P its strided copies lack bfloat16, and float instructions may change inf and NaN.
-DType Carrier(DType type) {
+DType IntegerLike(DType type) {
   for (DType carrier : {DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64}) {
     if (InfoOf(carrier).bytes == InfoOf(type).bytes) return carrier;
   }
@@ -65,7 +76,7 @@ op::Strides PlainStrides(const aclTensor* tensor) {
 const aclTensor* Plan::Read(const aclTensor* tensor) {
   const DType type = TypeOf(tensor).type;
   if (op::IsContiguous(tensor)) return View(tensor, type);
-  return View(built_in::Contiguous(View(tensor, Carrier(type)), executor_), type);
+  return View(built_in::Contiguous(View(tensor, IntegerLike(type)), executor_), type);
 }
 
 void Plan::Write(const aclTensor* tensor, const std::function<void(const aclTensor*)>& produce) {
@@ -73,7 +84,7 @@ void Plan::Write(const aclTensor* tensor, const std::function<void(const aclTens
   if (op::IsContiguous(tensor)) return produce(View(tensor, type));
   const aclTensor* dense = Temporary(tensor, type);
   produce(dense);
-  built_in::ViewCopy(View(dense, Carrier(type)), View(tensor, Carrier(type)), executor_);
+  built_in::ViewCopy(View(dense, IntegerLike(type)), View(tensor, IntegerLike(type)), executor_);
 }
 
 const aclTensor* Plan::Temporary(const aclTensor* like, DType type) {
@@ -83,7 +94,7 @@ const aclTensor* Plan::Temporary(const aclTensor* like, DType type) {
 const aclTensor* Plan::Constant(uint64_t bits, DType type) {
   const int64_t value = static_cast<int64_t>(bits);
   aclTensor* tensor = const_cast<aclTensor*>(
-      Allocated(executor_->ConvertToTensor(&value, 1, ToCann(Carrier(type)))));
+      Allocated(executor_->ConvertToTensor(&value, 1, ToCann(IntegerLike(type)))));
   tensor->SetDataType(ToCann(type));
   tensor->SetViewShape(op::Shape());
   tensor->SetOriginalShape(op::Shape());
@@ -93,11 +104,6 @@ const aclTensor* Plan::Constant(uint64_t bits, DType type) {
 
 const aclTensor* Plan::Converted(const aclTensor* x, DType type) {
   if (TypeOf(x).type == type) return x;
-  if (type == DType::kFloat64) {
-    const bool fits_float32 = TypeOf(x).digits <= InfoOf(DType::kFloat32).digits;
-    return built_in::Cast(fits_float32 ? Converted(x, DType::kFloat32) : x, op::DataType::DT_DOUBLE,
-                          executor_);
-  }
   const aclTensor* y = Temporary(x, type);
   Cast(x, y);
   return y;
@@ -112,7 +118,7 @@ const aclTensor* Plan::Copy(const aclTensor* x) {
 const aclTensor* Plan::Broadcast(const aclTensor* x, const aclTensor* like) {
   const op::Shape& shape = like->GetViewShape();
   const DType type = TypeOf(x).type;
-  const DType carrier = Carrier(type);
+  const DType carrier = IntegerLike(type);
   const bool repeats = x->GetViewShape().GetShapeSize() != shape.GetShapeSize();
   // CANN would broadcast int16 on the AI CPU.
   const DType wide = repeats && carrier == DType::kInt16 ? DType::kInt32 : carrier;
@@ -130,16 +136,26 @@ const aclTensor* Plan::Broadcast(const aclTensor* x, const aclTensor* like) {
   return View(Converted(Read(view), carrier), type);
 }
 
-// CANN converts to float64, and from it to float32. CastV3 copies it as int64, and has the 16-bit
-// targets, which CANN would round twice.
-void Plan::Cast(const aclTensor* x, const aclTensor* y, CastAttributes options) {
-  if (TypeOf(y).type == DType::kFloat64) {
-    x = View(Converted(x, DType::kFloat64), DType::kInt64);
-    y = View(y, DType::kInt64);
-  } else if (TypeOf(x).type == DType::kFloat64 && TypeOf(y).type == DType::kFloat32) {
-    x = built_in::Cast(x, op::DataType::DT_FLOAT, executor_);
+void Plan::Cast(const aclTensor* x, const aclTensor* y, const CastAttributes& options) {
+  const TypeInfo& source = options.src_type == kOwnType ? TypeOf(x) : *FindType(options.src_type);
+  if (TypeOf(y).type == DType::kFloat64 && !FindCast(ToCann(source.type), y->GetDataType())) {
+    const bool fits_float32 = source.digits <= InfoOf(DType::kFloat32).digits;
+    x = Converted(x, fits_float32 ? DType::kFloat32 : DType::kInt64);
+  } else if (IsCarried(source.type)) {
+    constexpr uint64_t kFloat32One = 0x3F800000;  // The product is exact, so no mode matters.
+    return Scale(x, Constant(kFloat32One, DType::kFloat32), y,
+                 {options.src_type, 1, 1, options.saturate});
   }
   RequireLaunch(CastV3(x, y, options.round_mode, options.saturate, executor_), "CastV3");
+}
+
+void Plan::Scale(const aclTensor* x, const aclTensor* scale, const aclTensor* y,
+                 ScaleAttributes options) {
+  if (IsCarried(TypeOf(x).type)) {
+    options.src_type = x->GetDataType();
+    x = View(x, CarrierOf(TypeOf(x).type));
+  }
+  RequireLaunch(ScaledCast(x, scale, y, options, executor_), "ScaledCast");
 }
 
 void Plan::Mod(const aclTensor* x1, const aclTensor* x2, const aclTensor* y) {

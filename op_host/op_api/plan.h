@@ -14,9 +14,29 @@
 
 namespace ms_cast_v3 {
 
+// As a src_type: x is read in the type that it has.
+constexpr int64_t kOwnType = -1;
+
+// The type that holds a type's bits on the device: itself, but for the FP8 formats.
+constexpr DType CarrierOf(DType type) {
+#define MS_CAST_V3_ROW(row, name, token, carrier) type == DType::row ? DType::carrier:
+  return MS_CAST_V3_CARRIED_TYPES(MS_CAST_V3_ROW) type;
+#undef MS_CAST_V3_ROW
+}
+
+constexpr bool IsCarried(DType type) { return CarrierOf(type) != type; }
+
 struct CastAttributes {
   int64_t round_mode = static_cast<int64_t>(Rounding::kDefault);
   bool saturate = false;
+  int64_t src_type = kOwnType;
+};
+
+struct ScaleAttributes {
+  int64_t src_type;
+  int64_t block_rows;
+  int64_t block_columns;
+  bool saturate;
 };
 
 // Every method throws a Failure if CANN refuses the step.
@@ -46,8 +66,12 @@ class Plan {
   // `x` repeated to fill `like`'s shape, to which it broadcasts.
   const aclTensor* Broadcast(const aclTensor* x, const aclTensor* like);
 
-  // Any two types of the table. float64 takes no options.
-  void Cast(const aclTensor* x, const aclTensor* y, CastAttributes options = {});
+  // A pair of the table, or any type to float64.
+  void Cast(const aclTensor* x, const aclTensor* y, const CastAttributes& options = {});
+
+  // `scale` is float32.
+  void Scale(const aclTensor* x, const aclTensor* scale, const aclTensor* y,
+             ScaleAttributes options);
 
   void Mod(const aclTensor* x1, const aclTensor* x2, const aclTensor* y);
 

@@ -1,10 +1,11 @@
 #include "promotion.h"
 
-#include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "checks.h"
+#include "plan.h"
 
 namespace ms_cast_v3 {
 namespace {
@@ -41,23 +42,28 @@ Number ReadScalar(const aclScalar* scalar) {
     return {Family::kInteger, static_cast<Exact>(scalar->ToUint64())};
   }
   const TypeInfo* type = FindType(cann_type);
-  if (type == nullptr) Refuse("other has the unsupported " + DescribeType(cann_type));
+  if (type == nullptr || IsCarried(type->type))
+    Refuse("other has the unsupported " + DescribeType(cann_type));
   if (type->kind == Kind::kFloat) return {Family::kFloat, static_cast<Exact>(scalar->ToDouble())};
   return {FamilyOf(*type), static_cast<Exact>(scalar->ToInt64())};
 }
 
-// Rounds to nearest, ties to even. The divisor's sign never reaches the result, so it is dropped.
-uint64_t FloatDivisor(Exact value, const TypeInfo& type) {
-  const int fraction_bits = type.digits - 1;
-  const int bias = type.bias;
-  const uint64_t infinity = static_cast<uint64_t>(2 * bias + 1) << fraction_bits;
-  if (std::isnan(value)) return infinity | uint64_t{1} << (fraction_bits - 1);
-  const int exponent = std::max(std::ilogb(value), 1 - bias);
-  if (exponent > bias) return infinity;
-  const Exact significand = std::nearbyint(std::ldexp(std::fabs(value), fraction_bits - exponent));
-  // The significand's leading bit adds the missing 1 to the exponent, or 2 if rounding carried.
-  return (static_cast<uint64_t>(exponent + bias - 1) << fraction_bits) +
-         static_cast<uint64_t>(significand);
+template <typename Bits, typename Float>
+Bits BitsOf(Float value) {
+  Bits bits;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+Divisor FloatDivisor(Exact value, DType type) {
+  if (type == DType::kFloat32) return {type, BitsOf<uint32_t>(static_cast<float>(value)), type};
+  const double nearest = static_cast<double>(value);
+  uint64_t bits = BitsOf<uint64_t>(nearest);
+  // A long integer is rounded to odd, so that the kernel's rounding is the only one that shows.
+  if (type != DType::kFloat64 && std::isfinite(nearest) && nearest != value) {
+    bits = (bits - (std::fabs(nearest) > std::fabs(value))) | 1;
+  }
+  return {type, bits, DType::kFloat64};
 }
 
 // A divisor that the type holds and that gives the same remainders. One that exceeds every element
@@ -86,8 +92,8 @@ Divisor PromoteScalar(const TypeInfo& tensor, const aclScalar* scalar) {
   const Number number = ReadScalar(scalar);
   const DType widened = number.family == Family::kFloat ? DType::kFloat32 : DType::kInt64;
   const TypeInfo& type = number.family > FamilyOf(tensor) ? InfoOf(widened) : tensor;
-  const auto encode = type.kind == Kind::kFloat ? FloatDivisor : IntegerDivisor;
-  return {type.type, encode(number.value, type)};
+  if (type.kind == Kind::kFloat) return FloatDivisor(number.value, type.type);
+  return {type.type, IntegerDivisor(number.value, type), type.type};
 }
 
 }  // namespace ms_cast_v3

@@ -1,4 +1,4 @@
-// The type in which a remainder is computed, and a scalar divisor's bits in that type.
+// The type in which a remainder is computed, and a scalar divisor's bits.
 #ifndef MS_CAST_V3_PROMOTION_H
 #define MS_CAST_V3_PROMOTION_H
 
@@ -18,6 +18,7 @@ bool CanStore(const TypeInfo& result, const TypeInfo& out);
 struct Divisor {
   DType type;
   uint64_t bits;
+  DType written_as;  // `type`, or float64 where CastV3 is to round the bits to it.
 };
 
 // A scalar takes the tensor's type, unless it is of a higher kind: then a float gives float32, and

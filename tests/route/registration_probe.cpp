@@ -6,6 +6,7 @@
 
 // The OpDefs name these, and the probe never calls them.
 ge::graphStatus ms_cast_v3::TileCastV3(gert::TilingContext*) { return ge::GRAPH_FAILED; }
+ge::graphStatus ms_cast_v3::TileScaledCast(gert::TilingContext*) { return ge::GRAPH_FAILED; }
 ge::graphStatus ms_cast_v3::TileModV3(gert::TilingContext*) { return ge::GRAPH_FAILED; }
 
 namespace {

@@ -67,15 +67,21 @@ def test_both_chips_take_any_shape_and_rank_at_full_precision(probe, op_type):
 @pytest.mark.parametrize("shape", [(), (3, 0), (-1, 4), (-2,)], ids=str)
 @pytest.mark.parametrize("op_type", OPERATORS)
 def test_the_output_has_the_input_s_shape_known_or_not(probe, op_type, shape):
-    assert _infer(probe, op_type, (1, 1, 1), shape) == [1, *shape]
+    assert _infer(probe, op_type, (0, 0, 0), shape) == [0, *shape]
 
 
 def test_a_cast_gives_dst_type_for_the_table_s_pairs_alone(probe):
     pairs = {(TYPES[src].cann, TYPES[dst].cann) for src, dst in SIGNATURES["CastV3"]}
-    for src in range(29):
-        for dst in range(-1, 29):
+    for src in range(40):
+        for dst in range(-1, 40):
             expected = [dst] if (src, dst) in pairs else None
             assert _infer(probe, "CastV3", (src, src, dst)) == expected
+
+
+def test_a_scaled_cast_takes_a_float32_scale_and_fp8_as_uint8(probe):
+    assert _infer(probe, "ScaledCast", (4, 0, 27)) == [27]
+    for refused in [(36, 0, 27), (4, 1, 27), (4, 0, 2)]:
+        assert _infer(probe, "ScaledCast", refused) is None
 
 
 def test_a_remainder_needs_operands_of_one_type(probe):

@@ -164,18 +164,6 @@ const aclTensor* ViewCopy(const aclTensor* x, const aclTensor* y, aclOpExecutor*
   return AddCopy("built-in ViewCopy", x, y, executor) ? y : nullptr;
 }
 
-// Our entries need it for float64 alone, so the stand-in has nothing else.
-const aclTensor* Cast(const aclTensor* x, op::DataType type, aclOpExecutor* executor) {
-  if (!InvolvesFloat64(x->GetDataType(), type) || x->GetDataType() == ge::DT_BF16 ||
-      type == ge::DT_BF16 || !op::IsContiguous(x)) {
-    return nullptr;
-  }
-  const aclTensor* y = executor->AllocTensor(x->GetViewShape(), type);
-  executor->mode = aclOpExecutor::Mode::kNeverRepeatable;
-  executor->steps.push_back({"built-in Cast", {x, y}, Convert(x, y).run});
-  return y;
-}
-
 }  // namespace l0op
 
 // Spelled out, as these two take part in the cache: a package may put its own entries before them.

@@ -15,7 +15,7 @@ from tests.route.on_chip import acl
 from tests.route.on_chip.acl import NUMBERS, AclnnError, Tensor, blank, on_device, tensor
 from tests.support import inputs, reference
 from tests.support.modes import MODES, run
-from tests.support.spec import NINE_TYPE_PAIRS
+from tests.support.spec import ALL_PAIRS, FLOAT8S
 from tests.support.tensors import assert_tensor, tensor_of, values
 
 # MindSpore's spellings. `like` has the type to convert to.
@@ -123,12 +123,12 @@ BRANCHES = [("bfloat16", True), ("float16", False)]
 
 @pytest.mark.parametrize("entry", FORMS)
 def test_every_pair_with_bfloat16_is_ours(entry, launches):
-    pairs = [pair for pair in NINE_TYPE_PAIRS if "bfloat16" in pair]
+    pairs = [pair for pair in ALL_PAIRS if "bfloat16" in pair]
     for src, dst in pairs:
         x, y = Tensor(acl.random_storage(src), src), blank((6, 8), dst)
         acl.call(entry, *FORMS[entry](x, y))
         reference.assert_same_bits(y.bits, reference.cast(x.bits, src, dst), dst, x.bits)
-    assert launches() == ["CastV3"] * len(pairs)
+    assert launches() == ["ScaledCast" if src in FLOAT8S else "CastV3" for src, _ in pairs]
 
 
 @pytest.mark.parametrize("entry", FORMS)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from ms_cast_v3._core.entries import cast_entry
-from ms_cast_v3._core.table import CAST_TYPES, COMBINATIONS, ROUND_MODES, accepted_round_modes
 from tests.route.on_chip import acl
 from tests.route.on_chip.acl import NUMBERS, AclnnError, Tensor, blank, on_device, tensor
 from tests.support import inputs, reference
+from tests.support.spec import ALL_PAIRS, FLOAT8_PAIRS, FLOAT8S, ROUND_MODES, accepted_round_modes
 
 
 def _cast(x, y):
@@ -21,20 +21,49 @@ def _assert_cast(x, y, *options):
     reference.assert_same_bits(y.bits, expected, y.dtype, x.bits)
 
 
-@pytest.mark.parametrize(("src", "dst"), COMBINATIONS)
+@pytest.mark.parametrize(("src", "dst"), ALL_PAIRS)
 def test_a_dense_cast_is_one_exact_launch(src, dst, launches):
     x, y = Tensor(acl.random_storage(src), src), blank((6, 8), dst)
     _cast(x, y)
     _assert_cast(x, y)
-    assert launches() == ["CastV3"]
+    assert launches() == ["ScaledCast" if src in FLOAT8S else "CastV3"]
 
 
-@pytest.mark.parametrize("dst", ["float16", "int8"])
-def test_both_ways_of_passing_options(dst):
-    x = Tensor(on_device(inputs.edges("float32")[::7]), "float32")
-    for mode, saturate in inputs.option_sets("float32", dst):
+@pytest.mark.parametrize(("src", "dst"), FLOAT8_PAIRS)
+@pytest.mark.parametrize("saturate", [False, True])
+def test_every_fp8_code_from_either_kind_of_tensor(src, dst, saturate):
+    codes = on_device(np.arange(256, dtype=np.uint8).reshape(16, 16))
+    expected = reference.cast(codes.T, src, dst, None, saturate)
+    for option, held_as in [(None, src), ("floor", src), (src, src), (src, "uint8")]:
+        y = blank((16, 16), dst)
+        acl.call(cast_entry(option, saturate), Tensor(codes, held_as, np.transpose), y)
+        reference.assert_same_bits(y.bits, expected, dst, codes.T)
+
+
+def test_only_uint8_is_read_as_fp8():
+    with pytest.raises(
+        AclnnError, match=r"161002: .*x is int8, but only uint8 can be read as float8_e5m2"
+    ):
+        acl.Executor("aclnnCastV3_float8_e5m2", blank(2, "int8"), blank(2, "float32"))
+
+
+@pytest.mark.parametrize("src", ["bool", "int16", "int32", "int64", "bfloat16", "float64"])
+def test_the_float64_entry_widens_any_type_on_the_ai_core(src, launches):
+    x, y = Tensor(acl.random_storage(src), src), blank((6, 8), "float64")
+    acl.call("aclnnCastV3_float64", x, y)
+    _assert_cast(x, y)
+    assert set(launches()) == {"CastV3"}
+
+
+@pytest.mark.parametrize(
+    ("src", "dst"), [("float32", "float16"), ("float32", "int8"), ("float64", "float32")]
+)
+def test_both_ways_of_passing_options(src, dst):
+    edges = inputs.edges(src)
+    x = Tensor(on_device(edges[:: len(edges) // 300 + 1]), src)
+    for mode, saturate in inputs.option_sets(src, dst):
         by_argument, by_name = blank(x.bits.shape, dst), blank(x.bits.shape, dst)
-        number = ROUND_MODES[mode].cann if mode else -1
+        number = ROUND_MODES[mode] if mode else -1
         acl.call("aclnnCastV3WithOptions", x, NUMBERS[dst], number, saturate, by_argument)
         acl.call(cast_entry(mode, saturate), x, by_name)
         _assert_cast(x, by_argument, mode, saturate)
@@ -110,8 +139,9 @@ def test_null_gives_161001(position):
     [
         ((2, "complex64"), 0, (2, "float32"), "x has the unsupported type 16"),
         ((2, "float32"), 7, (2, "uint16"), "y has the unsupported type 7"),
-        ((2, "float64"), 0, (2, "float32"), "float64 to float32 is not supported"),
-        ((2, "float32"), 11, (2, "float64"), "float32 to float64 is not supported"),
+        ((2, "int32"), 11, (2, "float64"), "int32 to float64 is not supported"),
+        ((2, "float32"), 35, (2, "float8_e5m2"), "float32 to float8_e5m2 is not supported"),
+        ((2, "float8_e4m3fn"), 3, (2, "int32"), "float8_e4m3fn to int32 is not supported"),
         ((2, "float32"), 3, (2, "float16"), r"dstType is int32 \(3\), but y is float16 \(1\)"),
         ((2, "float32"), 2**32 + 1, (2, "float16"), "dstType is type 4294967297"),
         (((2, 3), "float32"), 1, ((3, 2), "float16"), r"y has shape \[3, 2\], but x has \[2, 3\]"),
@@ -143,10 +173,9 @@ def test_a_malformed_tensor_is_refused(shape, strides, offset, layout, message):
             acl.Executor("aclnnCastV3", x, NUMBERS["int8"], y)
 
 
-@pytest.mark.parametrize("src", CAST_TYPES)
-def test_a_mode_that_the_pair_does_not_take_is_refused_with_those_it_does(src):
-    for dst in CAST_TYPES:
-        taken = {ROUND_MODES[mode].cann: mode for mode in accepted_round_modes(src, dst)}
+def test_a_mode_that_the_pair_does_not_take_is_refused_with_those_it_does():
+    for src, dst in ALL_PAIRS:
+        taken = {ROUND_MODES[mode]: mode for mode in accepted_round_modes(src, dst)}
         listed = ", ".join(f"{mode} ({number})" for number, mode in taken.items())
         x, y = blank(1, src), blank(1, dst)
         for number in {-2, *range(8), 2**32} - set(taken):

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from ms_cast_v3._core import promotion
-from ms_cast_v3._core.table import MOD_TYPES, TYPES
 from tests.route.on_chip import acl
 from tests.route.on_chip.acl import AclnnError, Tensor, blank, on_device, scalar, tensor
 from tests.support import inputs, reference
+from tests.support.spec import MOD_TYPES, TYPES
 
 NAMES = ["ModV3", "Fmod"] if hasattr(acl.api, "aclnnFmodTensor") else ["ModV3"]
+OPERANDS = ("bool", *MOD_TYPES)
 
 
 def _converted(x, dtype):
@@ -37,7 +38,7 @@ def test_the_four_entries_are_exact(name):
 
 
 @pytest.mark.parametrize(
-    ("a", "b"), [pair for pair in itertools.product(TYPES, TYPES) if pair != ("bool", "bool")]
+    ("a", "b"), [pair for pair in itertools.product(OPERANDS, OPERANDS) if pair != ("bool", "bool")]
 )
 def test_two_tensors_promote_as_in_python(a, b, launches):
     dtype = promotion.promote(a, b)
@@ -45,11 +46,12 @@ def test_two_tensors_promote_as_in_python(a, b, launches):
     out = blank((6, 8), dtype)
     acl.call("aclnnModV3Tensor", x, other, out)
     reference.assert_same_bits(out.bits, _remainder(x, other, dtype), dtype, x.bits, other.bits)
-    if dtype != "float64":
-        assert launches() == ["CastV3"] * ((a != dtype) + (b != dtype)) + ["ModV3"]
+    # An integer takes two steps to float64, unless it is an int64.
+    steps = [(each != dtype) + (dtype == "float64" and each in OPERANDS[:5]) for each in (a, b)]
+    assert launches() == ["CastV3"] * sum(steps) + ["ModV3"]
 
 
-@pytest.mark.parametrize("out_type", [each for each in TYPES if each != "bool"])
+@pytest.mark.parametrize("out_type", MOD_TYPES)
 @pytest.mark.parametrize("dtype", ["int64", "float32", "float64"])
 def test_the_result_is_cast_to_out_if_cann_allows_it(dtype, out_type):
     arguments = tensor([1000, 7], dtype), tensor(700, dtype), blank(2, out_type)
@@ -64,6 +66,7 @@ def test_the_result_is_cast_to_out_if_cann_allows_it(dtype, out_type):
 SCALARS = [
     *((number, "int64") for number in (0, 3, -3, 127, 128, -128, 129, 255, 256, 2**15, 2**31)),
     *((number, "int64") for number in (-(2**63), 2**63 - 1, 2**53 + 2**29 + 1, 2049)),
+    *((number, "int64") for number in (2**60 + 2**52 + 1, -(2**60) - 3 * 2**52 + 1)),
     *(
         (number, "float64")
         for number in (0.1, -2.5, 1 + 2**-11, 1 + 2**-11 + 2**-40, 1 + 3 * 2**-8)
@@ -74,7 +77,7 @@ SCALARS = [
 ]
 
 
-@pytest.mark.parametrize("x_type", TYPES)
+@pytest.mark.parametrize("x_type", OPERANDS)
 def test_a_scalar_is_converted_as_in_python(x_type, launches):
     edges = inputs.edges(x_type)
     x = Tensor(on_device(np.concatenate([edges[:: len(edges) // 40 + 1], edges[-2:]])), x_type)
@@ -95,6 +98,13 @@ def test_an_integer_that_the_type_cannot_hold(divisor, expected):
     x = tensor([-128, 127], "int8")
     acl.call("aclnnInplaceModV3Scalar", x, scalar(divisor, "int64"))
     assert x.tolist() == expected
+
+
+def test_a_long_integer_is_rounded_to_bfloat16_once():
+    """Through the nearest float64 this would be a tie, and go down to 2**60."""
+    x = tensor([2.0**60], "bfloat16")
+    acl.call("aclnnInplaceModV3Scalar", x, scalar(2**60 + 2**52 + 1, "int64"))
+    assert x.tolist() == [2.0**60]
 
 
 def test_rank_0_with_a_scalar():
@@ -192,6 +202,9 @@ def test_null_gives_161001_before_any_other_fault(name, form):
         (((1,) * 9, "int8"), (1, "int8"), ((1,) * 9, "int8"), "self has rank 9"),
         ((2, "complex64"), (2, "int8"), (2, "float32"), "self has the unsupported type 16"),
         ((2, "int8"), (2, "uint16"), (2, "int32"), "other has the unsupported type 7"),
+        ((2, "float8_e5m2"), (2, "int8"), (2, "float32"), "self is float8_e5m2"),
+        ((2, "float32"), (2, "float8_e5m2"), (2, "float32"), "other is float8_e5m2"),
+        ((2, "float32"), (2, "float32"), (2, "float8_e5m2"), "out is float8_e5m2"),
         ((2, "bool"), (2, "bool"), (2, "int8"), "both bool"),
         ((2, "int8"), (2, "int8"), (2, "bool"), "cannot be stored in out of type bool"),
     ],

@@ -90,14 +90,15 @@ def test_a_repeated_executor_keeps_its_scalar():
 
 
 def _counting(length, **options):
-    return tensor(np.arange(length), "int16", **options)
+    return tensor(np.arange(length), "int8", **options)
 
 
 #: For each entry, its arguments before the output.
 ENTRIES = {
-    "aclnnCastV3": lambda x: (x, acl.NUMBERS["int32"]),
+    "aclnnCastV3": lambda x: (x, acl.NUMBERS["float32"]),
     "aclnnCastV3_default": lambda x: (x,),
-    "aclnnModV3Tensor": lambda x: (x, tensor(99, "int16")),
+    "aclnnScaledCast": lambda x: (x, tensor(1, "float32"), -1, 1, 1, acl.NUMBERS["float32"], False),
+    "aclnnModV3Tensor": lambda x: (x, tensor(99, "int8")),
     "aclnnModV3Scalar": lambda x: (x, acl.scalar(99, "int64")),
 }
 
@@ -106,15 +107,15 @@ ENTRIES = {
 def test_a_caller_s_wrong_cache_key_does_not_replay_another_call(entry):
     """MindSpore's graphs pass an uninitialised one, which tends to be the same each time."""
     for length in (4, 6, 12, 4):
-        y = blank(length, "int32")
+        y = blank(length, "float32")
         acl.FrameworkExecutor(0xBAD, entry, *ENTRIES[entry](_counting(length)), y).run()
         assert y.tolist() == list(range(length))
 
 
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_a_call_without_addresses_can_be_repeated_though_it_has_run_before(entry):
-    acl.call(entry, *ENTRIES[entry](_counting(5)), blank(5, "int32"))
-    x, y = _counting(5, unbound=True), blank(5, "int32", unbound=True)
+    acl.call(entry, *ENTRIES[entry](_counting(5)), blank(5, "float32"))
+    x, y = _counting(5, unbound=True), blank(5, "float32", unbound=True)
     executor = acl.Executor(entry, *ENTRIES[entry](x), y)
     acl.check(acl.base.aclSetAclOpExecutorRepeatable(executor))
     executor.bind(0, x, x.storage)

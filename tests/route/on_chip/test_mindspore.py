@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from ms_cast_v3 import CastV3, cast_v3, fmod
-from ms_cast_v3._core.table import CAST_TYPES
 from tests.route.on_chip import acl
 from tests.support.modes import MODES, run
+from tests.support.spec import NINE_TYPES
 from tests.support.tensors import tensor_of, values
 
 
@@ -71,7 +71,7 @@ def test_the_built_in_cast_lacks_34_pairs_on_the_310p():
             return True
         return False
 
-    lacking = [pair for pair in itertools.permutations(CAST_TYPES, 2) if refused(*pair)]
+    lacking = [pair for pair in itertools.permutations(NINE_TYPES, 2) if refused(*pair)]
     assert len(lacking) == (34 if acl.SOC == "ascend310p" else 0)
 
 
