@@ -93,7 +93,8 @@ MS_CAST_V3_EXPORT const char* ms_cast_v3_variants();
 MS_CAST_V3_EXPORT const char* ms_cast_v3_variant();
 MS_CAST_V3_EXPORT const char* ms_cast_v3_set_variant(const char* name);
 
-// The most threads that one call uses, the caller's included. Setting 0 follows CPU affinity.
+// The most threads that one call uses, the caller's included. Setting 0 follows CPU affinity and
+// quota.
 MS_CAST_V3_EXPORT int ms_cast_v3_threads();
 MS_CAST_V3_EXPORT const char* ms_cast_v3_set_threads(int count);
 

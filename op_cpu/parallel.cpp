@@ -16,6 +16,7 @@
 #include "api.h"
 #include "float_environment.h"
 #include "loops.h"
+#include "quota.h"
 #include "settings.h"
 #include "streaming.h"
 
@@ -50,9 +51,16 @@ const cpu_set_t& RecentProcessCpus() {
   return cpus;
 }
 
+// Read once, as the library loads. More threads would spend the quota early in each period, and
+// then the whole container would stand still.
+const int most_by_default = [] {
+  const int quota = CpuQuota();
+  return quota == 0 ? kMaxDefaultThreads : std::min(quota, kMaxDefaultThreads);
+}();
+
 int ThreadLimit(const cpu_set_t& cpus) {
   const int requested = RequestedThreads();
-  return requested != 0 ? requested : std::clamp(CPU_COUNT(&cpus), 1, kMaxDefaultThreads);
+  return requested != 0 ? requested : std::clamp(CPU_COUNT(&cpus), 1, most_by_default);
 }
 
 // False if the condition did not come true in time.

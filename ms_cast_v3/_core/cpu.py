@@ -90,7 +90,7 @@ def threads() -> int:
 
 
 def set_threads(count: int) -> None:
-    """Use at most `count` threads a call; 0 follows CPU affinity."""
+    """Use at most `count` threads a call; 0 follows CPU affinity and quota."""
     check(library().ms_cast_v3_set_threads(count))
 
 

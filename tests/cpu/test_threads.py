@@ -28,7 +28,7 @@ def cast(count=1 << 21):
     assert (cpu.cast(x, "int32", "float32").view(np.float32) == x).all()
 """
 
-needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+needs_two_cpus = pytest.mark.skipif(cpu.threads() < 2, reason="needs two CPUs, and quota for them")
 
 
 def run(script, launcher=(), **settings):
