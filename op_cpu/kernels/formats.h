@@ -8,7 +8,12 @@
 namespace ms_cast_v3::MS_CAST_V3_VARIANT {
 
 // What is known of the values to encode, which may make it cheaper.
-enum class Values { kAny, kWholeNumbers, kRepresentable };
+enum class Values {
+  kAny,
+  kShortNans,  // A NaN has no payload that bfloat16 could not hold.
+  kWholeNumbers,
+  kRepresentable,
+};
 
 // A type without a format does not compile. A float has:
 //
@@ -63,7 +68,8 @@ struct Format<DType::kBfloat16> {
       const F32 scaled = v * (0x1p16f + 1);
       return Bits(scaled - (scaled - v)) >> 16;
     } else {
-      return As<I32>(Rule<kMode>::UpperHalf(As<U32>(v))) >> 16 | (v != v);  // All ones is a NaN.
+      const I32 rounded = As<I32>(Rule<kMode>::UpperHalf(As<U32>(v))) >> 16;
+      return kValues == Values::kShortNans ? rounded : rounded | (v != v);  // All ones is a NaN.
     }
   }
 };
@@ -88,9 +94,14 @@ template <> struct Format<DType::kFloat64> : LaneFormat<F64> {};
 // are then subnormals too, and only the bias is left to mend.
 template <DType kType>
 struct ByteFormat {
+  static constexpr float kRebias = PowerOfTwo(kBias<DType::kFloat16> - kBias<kType>);
+
+  static MS_CAST_V3_INLINE Pair<F32> DecodeOverRebias(const char* from) {
+    return WidenHalf(As<I16>(InPlace(As<U16>(LoadWidened<int16_t, int8_t>(from)))));
+  }
+
   static MS_CAST_V3_INLINE Pair<F32> Decode(const char* from) {
-    constexpr float kRebias = PowerOfTwo(kBias<DType::kFloat16> - kBias<kType>);
-    const Pair<F32> v = WidenHalf(As<I16>(InPlace(As<U16>(LoadWidened<int16_t, int8_t>(from)))));
+    const Pair<F32> v = DecodeOverRebias(from);
     return kRebias == 1 ? v : Pair<F32>{v.first * kRebias, v.second * kRebias};
   }
 

@@ -36,6 +36,18 @@ def test_any_patterns_as_scales(src, dst, each_variant):
         assert_same_bits(cpu.scaled_cast(x, src, scale, dst), expected, dst, x, scale)
 
 
+@pytest.mark.parametrize(("src", "dst"), SCALED_PAIRS)
+def test_any_patterns_as_the_scales_of_blocks(src, dst, each_variant):
+    """Among them NaNs with long payloads, and scales too large for a shortcut."""
+    random = np.random.default_rng(0)
+    special = np.uint32([0x7FFFFFFF, 0xFFFFFFFF, 0x7F800001, 0x5F7FFFFF, 0x5F800000, 0x7B800000])
+    scale = np.concatenate([special, random.choice(inputs.patterns("float32"), 194)]).reshape(1, -1)
+    x = random.choice(np.concatenate([inputs.edges(src), inputs.patterns(src)[-99:]]), (1, 6400))
+    expected = reference.scaled_cast(x, src, scale, dst, (1, 32))
+    for _ in each_variant():
+        assert_same_bits(cpu.scaled_cast(x, src, scale, dst, block=(1, 32)), expected, dst, x)
+
+
 @pytest.mark.parametrize(("shape", "scale_shape", "block"), operands.SCALINGS, ids=str)
 def test_forms_of_scale(shape, scale_shape, block, each_variant):
     for src, dst in [("float8_e4m3fn", "float16"), ("bfloat16", "float32")]:
