@@ -74,5 +74,8 @@ ASAN_UBSAN = Toolchain(
 )
 # Older ThreadSanitizers cannot start under the address randomisation of newer kernels.
 TSAN = Toolchain(
-    "tsan", ("g++",), (*_SANITIZING, "-fsanitize=thread"), ("setarch", platform.machine(), "-R")
+    "tsan",
+    ("g++",),
+    (*_SANITIZING, "-fsanitize=thread", "-include", str(NATIVE / "few_pairs.h")),
+    ("setarch", platform.machine(), "-R"),
 )

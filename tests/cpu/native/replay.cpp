@@ -25,10 +25,18 @@
 namespace ms_cast_v3 {
 namespace {
 
+enum Operation : int64_t { kCast, kFmod, kScaledCast, kCountingCast, kUnpackFloat4 };
+constexpr const char* kOperationNames[] = {"cast", "fmod", "scaled cast", "counting cast",
+                                           "unpack"};
+
 struct Header {
-  int64_t is_fmod, src, dst, mode, saturate;
-  int64_t count, other_count;
-  int64_t rank, shape[8], other_shape[8];
+  Operation operation;
+  int64_t src, dst, mode, saturate, block_rows, block_columns;
+  int64_t count;
+  int64_t flat;  // Whether all tensors are dense, with one axis and `count` elements.
+  int64_t x_start, x_size, other_size, y_size;  // In bytes; a view starts within its memory.
+  int64_t rank, shape[8], strides[8], other_shape[8];
+  Losses losses;
 };
 
 struct Record : Header {
@@ -37,14 +45,14 @@ struct Record : Header {
 
 std::vector<Record> Read(const char* path) {
   std::ifstream file(path, std::ios::binary);
-  const auto read = [&](int64_t count, int64_t type) {
-    std::string bytes(count * FindType(type)->bytes, '\0');
+  const auto read = [&](int64_t size) {
+    std::string bytes(size, '\0');
     file.read(bytes.data(), bytes.size());
     return bytes;
   };
   std::vector<Record> records;
   for (Header h; file.read(reinterpret_cast<char*>(&h), sizeof h);) {
-    records.push_back({h, read(h.count, h.src), read(h.other_count, h.src), read(h.count, h.dst)});
+    records.push_back({h, read(h.x_size), read(h.other_size), read(h.y_size)});
   }
   return records;
 }
@@ -68,7 +76,7 @@ void SetControlWord(uint64_t word) { asm volatile("msr fpcr, %0" ::"r"(word)); }
 
 [[noreturn]] void Fail(const Record& record, const std::string& what) {
   std::printf("%s: %s %s to %s, mode %d, saturate %d: %s\n", ms_cast_v3_variant(),
-              record.is_fmod ? "fmod" : "cast", FindType(record.src)->name,
+              kOperationNames[record.operation], FindType(record.src)->name,
               FindType(record.dst)->name, static_cast<int>(record.mode),
               static_cast<int>(record.saturate), what.c_str());
   std::fflush(stdout);
@@ -114,31 +122,51 @@ void Compare(const Record& record, const char* got, int64_t count) {
   }
 }
 
-// Runs the record cut short or repeated to `count` elements; only one of rank 1 can be. `turn`
-// picks the alignment and the control word.
+const char* Call(const Record& r, const Array& x, const Array& other, const Array& y,
+                 Losses& losses) {
+  switch (r.operation) {
+    case kCast:
+      return ms_cast_v3_cast_array(&x, nullptr, &y, r.src, r.dst, r.mode, r.saturate);
+    case kFmod:
+      return ms_cast_v3_fmod_array(&x, nullptr, &other, nullptr, &y, r.src);
+    case kScaledCast:
+      return ms_cast_v3_scaled_cast(&x, nullptr, &other, nullptr, &y, r.src, r.dst, r.block_rows,
+                                    r.block_columns, r.saturate);
+    case kCountingCast:
+      return ms_cast_v3_cast_with_losses(&x, r.other.empty() ? nullptr : &other, &y, r.src, r.dst,
+                                         r.block_rows, r.block_columns, r.mode, r.saturate,
+                                         &losses);
+    case kUnpackFloat4:
+      ms_cast_v3_unpack_float4(x.data, y.data, x.shape[0]);
+      return nullptr;
+  }
+  return "no such operation";
+}
+
+// Runs the record cut short or repeated to `count` elements; only a flat one can be. `turn` picks
+// the alignment and the control word.
 void Replay(const Record& record, int64_t count, size_t turn) {
-  const size_t x_bytes = FindType(record.src)->bytes, y_bytes = FindType(record.dst)->bytes;
-  const bool flat = record.rank == 1 && record.other_count == record.count;
-  const Buffer x(record.x, count * x_bytes, turn % 7);
-  const Buffer other(record.other, (flat ? count : record.other_count) * x_bytes, turn % 3);
+  const auto resized = [&](int64_t size) { return size * count / record.count; };
+  const size_t y_bytes = FindType(record.dst)->bytes;
+  const Buffer x(record.x, resized(record.x_size), turn % 7);
+  const Buffer other(record.other, resized(record.other_size), turn % 3);
   const Buffer y(count * y_bytes, turn % 2 == 0 ? turn % 11 * y_bytes : turn % 13);
+  const int rank = static_cast<int>(record.rank);
+  const int64_t* const shape = record.flat ? &count : record.shape;
+  Losses losses{};
 
   const uint64_t before = ControlWord();
   SetControlWord(kControlWords[turn % std::size(kControlWords)]);
   const uint64_t chosen = ControlWord();
-  const char* error =
-      record.is_fmod
-          ? ms_cast_v3_fmod(x.data(), flat ? &count : record.shape, record.rank, other.data(),
-                            flat ? &count : record.other_shape, record.rank, y.data(), record.src)
-      : FindCast(record.src, record.dst) != nullptr
-          ? ms_cast_v3_cast(x.data(), y.data(), count, record.src, record.dst, record.mode,
-                            record.saturate)
-          : ms_cast_v3_cast_float64(x.data(), y.data(), count, record.src, record.dst);
+  const char* error = Call(record, {x.data() + record.x_start, rank, shape, record.strides},
+                           {other.data(), rank, record.flat ? &count : record.other_shape, nullptr},
+                           {y.data(), rank, shape, nullptr}, losses);
   const uint64_t after = ControlWord();
   SetControlWord(before);
 
   if (error != nullptr) Fail(record, error);
   if (after != chosen) Fail(record, "the caller's control word changed");
+  if (std::memcmp(&losses, &record.losses, sizeof losses) != 0) Fail(record, "wrong losses");
   Compare(record, y.data(), count);
 }
 
@@ -146,7 +174,7 @@ void CheckValues(const std::vector<Record>& records) {
   size_t turn = 0;
   for (const Record& record : records) {
     Replay(record, record.count, turn++);
-    if (record.is_fmod && record.other_count != record.count) continue;
+    if (!record.flat) continue;
     for (int64_t count : {0, 1, 31, 32, 33, 97}) Replay(record, count, turn++);
   }
 }
