@@ -20,30 +20,24 @@ int64_t BlockAlong(BlockShape block, size_t from_end) {
 }
 
 const char* CheckScale(const Array& x, const Array& scale, BlockShape block) {
-  const auto block_text = [&] {
-    const int64_t lengths[] = {block.rows, block.columns};
-    return ShapeText(Dense(nullptr, lengths, 2));
-  };
-  if (block.rows < 1 || block.columns < 1) {
-    return Fail("a block is two positive integers, not " + block_text());
-  }
-  if (block.rows == 1 && block.columns == 1) {
-    if (BroadcastsTo(ShapeOf(scale), ShapeOf(x))) return nullptr;
+  if (ScaleFits(ShapeOf(scale), ShapeOf(x), block)) return nullptr;
+  if (!block.IsUsed()) {
     return Fail("a scale of shape " + ShapeText(scale) + " does not broadcast to " + ShapeText(x));
   }
-  if (x.rank < 2) return Fail("blocks need two axes, but x has the shape " + ShapeText(x));
-  int64_t lengths[kMaxRank];
-  std::copy_n(x.shape, x.rank, lengths);
-  bool fits = scale.rank >= 2;
-  for (size_t from_end = 0; from_end < 2; ++from_end) {
-    int64_t& length = lengths[x.rank - 1 - from_end];
-    if (length > 0) length = (length - 1) / BlockAlong(block, from_end) + 1;
-    fits = fits && LengthFromEnd(ShapeOf(scale), from_end) == length;
+  const int64_t sides[] = {block.rows, block.columns};
+  const std::string block_text = ShapeText(Dense(nullptr, sides, 2));
+  if (block.rows < 1 || block.columns < 1) {
+    return Fail("a block is two positive integers, not " + block_text);
   }
-  const Array grid = Dense(nullptr, lengths, x.rank);
-  if (fits && BroadcastsTo(ShapeOf(scale), ShapeOf(grid))) return nullptr;
-  return Fail("x of shape " + ShapeText(x) + " in blocks of " + block_text() +
-              " needs a scale of shape " + ShapeText(grid) + ", not " + ShapeText(scale));
+  if (x.rank < 2) return Fail("blocks need two axes, but x has the shape " + ShapeText(x));
+  int64_t grid[kMaxRank];
+  for (int i = 0; i < x.rank; ++i) {
+    const int64_t side = BlockAlong(block, x.rank - 1 - i);
+    grid[i] = x.shape[i] / side + (x.shape[i] % side != 0);
+  }
+  return Fail("x of shape " + ShapeText(x) + " in blocks of " + block_text +
+              " needs a scale of shape " + ShapeText(Dense(nullptr, grid, x.rank)) + ", not " +
+              ShapeText(scale));
 }
 
 }  // namespace

@@ -3,17 +3,13 @@
 #define MS_CAST_V3_CPU_SCALED_CAST_H
 
 #include <cstddef>
-#include <cstdint>
 
+#include "../op_proto/shapes.h"
 #include "api.h"
 #include "loops.h"
 #include "rows.h"
 
 namespace ms_cast_v3 {
-
-struct BlockShape {
-  int64_t rows, columns;
-};
 
 class ScaledCast {
  public:
