@@ -1,40 +1,40 @@
-"""Time the CPU kernels beside PyTorch and memcpy, on warm outputs and with equal threads.
+"""Time the CPU kernels beside their peers, with equal threads.
 
-python benchmarks/bench_kernel.py [torch] [memcpy] [options] [fmod] [--write-docs]
+python benchmarks/bench_kernel.py [PART ...] [--write-docs]
 """
 
 from __future__ import annotations
 
 import argparse
 import ctypes
+import math
 import runpy
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
 from bench_tools import (
+    COMMON_PAIRS,
     Pair,
     as_bits,
     cast_input,
     machine,
-    pair_table,
-    save_heat_maps,
     time_in_turns,
     watch_other_processes,
 )
-from doc_tables import DOCS, geomean, markdown_table, write_section
+from doc_tables import DOCS, geomean, markdown_table, write_csv, write_section
 from numpy.typing import NDArray
 
 from ms_cast_v3._core import cpu
+from ms_cast_v3._core.array import cast_array
 from ms_cast_v3._core.table import (
-    CAST_TYPES,
-    DEFAULT_ROUND_MODE,
     MOD_TYPES,
-    PAIRS,
-    ROUND_MODES,
+    SCALED_PAIRS,
+    SCALED_TARGETS,
     TYPES,
     accepted_round_modes,
 )
@@ -42,11 +42,11 @@ from ms_cast_v3._core.table import (
 Array = NDArray[Any]
 Call = Callable[[], object]
 
-PAGE = "cpu-kernel.md"
+PAGE = "performance.md"
 MEDIUM, LARGE = 1 << 20, 1 << 24
 OPENMP_SPIN = 0.015  # seconds that idle OpenMP threads keep a core busy
 QUIET_SHARE = 0.15  # of the CPUs, used by other processes
-FMOD_HEADLINE_TYPES = ("float32", "float16", "int32", "int64")
+SQUARE = 4096, 4096
 
 # The divisor's shape for each shape of x, about 1M elements.
 FMOD_FORMS = {
@@ -56,6 +56,15 @@ FMOD_FORMS = {
     "(n, 3) by (3,)": ((MEDIUM // 3, 3), (3,)),
     "(n, 3) by (n, 1)": ((MEDIUM // 3, 3), (MEDIUM // 3, 1)),
     "(n, 2, 3) by (n, 1, 3)": ((MEDIUM // 6, 2, 3), (MEDIUM // 6, 1, 3)),
+}
+
+# The scale's shape and block, for x of the shape SQUARE.
+SCALE_FORMS = {
+    "one scale": ((), None),
+    "a scale a row": ((4096, 1), None),
+    "a scale a column": ((4096,), None),
+    "128x128 blocks": ((32, 32), (128, 128)),
+    "1x32 blocks": ((4096, 128), (1, 32)),
 }
 
 THREADED_MEMCPY = """
@@ -68,6 +77,18 @@ extern "C" void threaded_memcpy(char* to, const char* from, size_t bytes, size_t
   }
 }
 """
+
+
+class Timing(NamedTuple):
+    """One case of a comparison, in seconds."""
+
+    case: str
+    ours: float
+    peer: float
+
+
+#: For each comparison, by its row's title.
+Timings = dict[str, list[Timing]]
 
 
 @cache
@@ -124,72 +145,102 @@ def cast_operands(pairs: Sequence[Pair], count: int) -> Iterator[tuple[Pair, Arr
 def cast_call(
     pair: Pair, x: Array, y: Array, mode: str | None = None, saturate: bool = False
 ) -> Call:
-    """The C entry with its arguments ready, as MindSpore would reach it."""
-    types = [TYPES[name].cann for name in pair]
-    number = DEFAULT_ROUND_MODE if mode is None else ROUND_MODES[mode].cann
-    entry = cpu.library().ms_cast_v3_cast
-    call = partial(entry, x.ctypes.data, y.ctypes.data, x.size, *types, number, saturate)
-    cpu.check(call())
-    return call
+    return partial(cpu.prepared_cast(*pair, mode, saturate), x, y)
 
 
-def extremes(ratios: Mapping[Pair, float], form: str) -> str:
-    low, high = (pick(ratios, key=ratios.__getitem__) for pick in (min, max))
-    return (
-        f"Geomean **{form.format(geomean(ratios.values()))}**; "
-        f"lowest {form.format(ratios[low])} ({' to '.join(low)}), "
-        f"highest {form.format(ratios[high])} ({' to '.join(high)})."
-    )
+def race(case: str, ours: Call, peer: Call, repeats: int, rounds: int = 3) -> Timing:
+    calls = {"ours": ours, "peer": peer}
+    seconds = time_in_turns(calls, rounds=rounds, repeats=repeats, pause=OPENMP_SPIN)
+    return Timing(case, seconds["ours"], seconds["peer"])
 
 
-def against_torch(pairs: Sequence[Pair]) -> tuple[str, dict[Pair, float]]:
-    ratios, cells = {}, {}
-    for pair, x, y in cast_operands(pairs, MEDIUM):
-        theirs = partial(torch_view(y, pair[1]).copy_, torch_view(x, pair[0]))
-        theirs()
-        expected, y[:] = y.copy(), 0
-        calls: dict[str, Call] = {"ours": cast_call(pair, x, y), "torch": theirs}
-        np.testing.assert_array_equal(y, expected)
-        seconds = time_in_turns(calls, rounds=15, repeats=101, pause=OPENMP_SPIN)
-        ratios[pair] = seconds["torch"] / seconds["ours"]
-        cells[pair] = f"{seconds['ours'] * 1e6:.0f} / {seconds['torch'] * 1e6:.0f}"
-    caption = f"{machine()}, PyTorch {torch().__version__}. Microseconds, ours / PyTorch:"
-    return f"{extremes(ratios, '{:.2f}x')}\n\n{caption}\n\n{pair_table(cells)}", ratios
+def race_torch(pair: Pair, x: Array, y: Array, repeats: int) -> Timing:
+    ours = cast_call(pair, x, y)
+    theirs = partial(torch_view(y, pair[1]).copy_, torch_view(x, pair[0]))
+    theirs()
+    expected, y[:] = y.copy(), 0
+    ours()
+    if not np.array_equal(y, expected):
+        raise SystemExit(f"PyTorch gives other bits from {pair[0]} to {pair[1]}")
+    return race(" to ".join(pair), ours, theirs, repeats)
 
 
-def against_memcpy(pairs: Sequence[Pair]) -> tuple[str, dict[Pair, float]]:
-    ratios, cells = {}, {}
-    for pair, x, y in cast_operands(pairs, LARGE):
-        traffic = x.nbytes + y.nbytes
-        addresses = y.ctypes.data, x.ctypes.data
-        copy = partial(threaded_memcpy(), *addresses, traffic // 2, cpu.threads())
-        calls: dict[str, Call] = {"ours": cast_call(pair, x, y), "memcpy": copy}
-        seconds = time_in_turns(calls, repeats=7, pause=OPENMP_SPIN)
-        ratios[pair] = seconds["memcpy"] / seconds["ours"]
-        cells[pair] = " / ".join(f"{traffic / each / 1e9:.0f}" for each in seconds.values())
-    caption = f"{machine()}. GB/s read plus written, ours / memcpy:"
-    return f"{extremes(ratios, '{:.0%}')}\n\n{caption}\n\n{pair_table(cells)}", ratios
+def against_torch() -> Timings:
+    timings = {
+        f"PyTorch's `copy_`, {count >> 20}M": [
+            race_torch(*operands, repeats) for operands in cast_operands(COMMON_PAIRS, count)
+        ]
+        for count, repeats in [(MEDIUM, 51), (LARGE, 3)]
+    }
+    pair, x, _ = next(cast_operands([("bfloat16", "float16")], LARGE))
+    views = {"`w[:, :2048]`": x.reshape(SQUARE)[:, :2048], "`w.T`": x.reshape(SQUARE).T}
+    for name, view in views.items():
+        y = placed("y", pair[1], view.shape)
+        timings[f"The same from {name} of 4096x4096"] = [race_torch(pair, view, y, 3)]
+    return timings
 
 
-def options(pairs: Sequence[Pair]) -> str:
-    """Each option's time over the default's, on the pairs where it can change a result."""
-    costs: dict[str, dict[Pair, float]] = {}
-    for pair, x, y in cast_operands(pairs, LARGE):
+def against_memcpy() -> Timings:
+    timings = []
+    for pair, x, y in cast_operands(COMMON_PAIRS, LARGE):
+        size = (x.nbytes + y.nbytes) // 2
+        copy = partial(threaded_memcpy(), y.ctypes.data, x.ctypes.data, size, cpu.threads())
+        timings.append(race(" to ".join(pair), cast_call(pair, x, y), copy, repeats=3))
+    return {"`memcpy` of as many bytes, 16M": timings}
+
+
+def arrays() -> Timings:
+    """cast_array with new outputs. Its peers have one thread, and so it has too."""
+    import numkong
+
+    def races(pairs: Sequence[Pair], peer: Callable[[Array, str], object]) -> list[Timing]:
+        timings = []
+        for src, dst in pairs:
+            x = cast_input(src, MEDIUM).view(getattr(ml_dtypes, src, src))
+            calls = partial(cast_array, x, dst), partial(peer, x, dst)
+            timings.append(race(f"{src} to {dst}", *calls, repeats=11, rounds=5))
+        return timings
+
+    floats = [(src, dst) for src in SCALED_TARGETS for dst in SCALED_TARGETS if src != dst]
+    float8 = [("float8_e4m3fn", dst) for dst in ("float16", "float32")]
+    cpu.set_threads(1)
+    timings = {
+        "`cast_array`, one thread, 1M: NumKong's `astype`": races(floats, numkong.astype),
+        "The same from FP8": races(float8, numkong.astype),
+        "`cast_array`, one thread, 1M: `ndarray.astype`": races(floats, np.ndarray.astype),
+    }
+    cpu.set_threads(0)
+    return timings
+
+
+def scaled() -> Timings:
+    timings = []
+    pairs = [(src, dst) for src, dst in SCALED_PAIRS if src != dst]
+    for pair, flat_x, flat_y in cast_operands(pairs, math.prod(SQUARE)):
+        x, y = flat_x.reshape(SQUARE), flat_y.reshape(SQUARE)
+        calls = {"plain": cast_call(pair, x, y)}
+        for form, (shape, block) in SCALE_FORMS.items():
+            scale = np.array(np.random.default_rng(0).uniform(0.5, 2, shape), np.float32)
+            calls[form] = partial(cpu.prepared_scaled_cast(*pair, block), x, scale, y)
+        timings += beside_first(pair, calls)
+    return {"Scaled casts, 16M: the plain cast": timings}
+
+
+def options() -> Timings:
+    """Each option on the pairs where it can change a result."""
+    timings = []
+    for pair, x, y in cast_operands(COMMON_PAIRS, LARGE):
         calls = {"default": cast_call(pair, x, y)}
         for mode, saturate in effective_options(*pair):
             name = ", ".join(filter(None, [mode, "saturate" if saturate else None]))
             calls[name] = cast_call(pair, x, y, mode, saturate)
-        seconds = time_in_turns(calls, repeats=3) if len(calls) > 1 else {}
-        for name in seconds.keys() - {"default"}:
-            costs.setdefault(name, {})[pair] = seconds[name] / seconds["default"]
-    rows = []
-    for name, cost in sorted(costs.items()):
-        worst = max(cost, key=cost.__getitem__)
-        dearest = f"{cost[worst]:.2f}x ({' to '.join(worst)})"
-        rows.append([name, len(cost), f"{geomean(cost.values()):.2f}x", dearest])
-    overall = geomean(ratio for cost in costs.values() for ratio in cost.values())
-    table = markdown_table(["Option", "Pairs", "Geomean", "Highest"], rows)
-    return f"Geomean **{overall:.2f}x** the default's time. {machine()}.\n\n{table}"
+        timings += beside_first(pair, calls) if len(calls) > 1 else []
+    return {"Round modes and saturation, 16M: the default": timings}
+
+
+def beside_first(pair: Pair, calls: Mapping[str, Call]) -> list[Timing]:
+    (_, first), *rest = time_in_turns(calls, repeats=3).items()
+    return [Timing(f"{' to '.join(pair)}, {name}", seconds, first) for name, seconds in rest]
 
 
 def effective_options(src: str, dst: str) -> list[tuple[str | None, bool]]:
@@ -226,73 +277,81 @@ def worst_operands(dtype: str) -> list[Array]:
     return [x.astype(patterns), random.integers(3, 100, MEDIUM).astype(patterns)]
 
 
-def time_fmod(dtype: str, operands: Sequence[Array], repeats: int) -> tuple[float, float]:
-    """Seconds for our kernel and for PyTorch's."""
+def race_fmod(dtype: str, form: str, operands: Sequence[Array], repeats: int) -> Timing:
     x, other = (placed(role, dtype, each.shape, each) for role, each in zip("xo", operands))
     y = placed("y", dtype, x.shape)
-    shapes = [(ctypes.c_int64 * each.ndim)(*each.shape) for each in (x, other)]
-    tensors = x.ctypes.data, shapes[0], x.ndim, other.ctypes.data, shapes[1], other.ndim
-    ours = partial(cpu.library().ms_cast_v3_fmod, *tensors, y.ctypes.data, TYPES[dtype].cann)
-    cpu.check(ours())
     views = [torch_view(each, dtype) for each in (x, other, y)]
-    calls = {"ours": ours, "torch": partial(torch().fmod, *views[:2], out=views[2])}
-    seconds = time_in_turns(calls, repeats=repeats, pause=OPENMP_SPIN)
-    return seconds["ours"], seconds["torch"]
+    theirs = partial(torch().fmod, *views[:2], out=views[2])
+    return race(f"{dtype}, {form}", partial(cpu.prepared_fmod(dtype), x, other, y), theirs, repeats)
 
 
-def fmod() -> str:
-    times = {}
-    for dtype in MOD_TYPES:
-        for form, shapes in FMOD_FORMS.items():
-            times[dtype, form] = time_fmod(dtype, ordinary_operands(dtype, *shapes), repeats=9)
-        times[dtype, "worst case"] = time_fmod(dtype, worst_operands(dtype), repeats=1)
-    ratios = {key: theirs / ours for key, (ours, theirs) in times.items()}
-    forms = [*FMOD_FORMS, "worst case"]
+def fmod() -> Timings:
+    return {
+        "`fmod`, 1M: `torch.fmod`": [
+            race_fmod(dtype, form, ordinary_operands(dtype, *shapes), repeats=5)
+            for dtype in MOD_TYPES
+            for form, shapes in FMOD_FORMS.items()
+        ],
+        "The same with the largest quotients": [
+            race_fmod(dtype, "same shape", worst_operands(dtype), repeats=1) for dtype in MOD_TYPES
+        ],
+    }
+
+
+PARTS = {
+    "torch": against_torch,
+    "memcpy": against_memcpy,
+    "arrays": arrays,
+    "scaled": scaled,
+    "options": options,
+    "fmod": fmod,
+}
+
+
+def summary(timings: Timings) -> str:
+    rows = []
+    for title, cases in timings.items():
+        ratios = {case: peer / ours for case, ours, peer in cases}
+        lowest = min(ratios, key=ratios.__getitem__)
+        mean = f"**{geomean(ratios.values()):.2f}x**"
+        rows.append([title, len(cases), mean, f"{ratios[lowest]:.2f}x ({lowest})"])
+    return markdown_table(["Against", "Cases", "Geomean speed", "Lowest"], rows)
+
+
+def write_docs(timings: Timings, caption: str) -> None:
     rows = [
-        [dtype, *(f"{times[dtype, f][0] * 1e6:.0f} ({ratios[dtype, f]:.1f}x)" for f in forms)]
-        for dtype in MOD_TYPES
+        [title.replace("`", ""), case, f"{ours * 1e6:.1f}", f"{peer * 1e6:.1f}"]
+        for title, cases in timings.items()
+        for case, ours, peer in cases
     ]
-    headline = geomean(ratios[dtype, "same shape"] for dtype in FMOD_HEADLINE_TYPES)
-    return (
-        f"Geomean **{headline:.1f}x** over same-shape {', '.join(FMOD_HEADLINE_TYPES)}.\n\n"
-        f"{machine()}, PyTorch {torch().__version__}. Microseconds (speed-up):\n\n"
-        + markdown_table(["Type", *forms], rows)
-    )
+    write_csv("cpu-kernel", ["against", "case", "ours_us", "peer_us"], rows)
+    write_section(PAGE, "kernel", f"{caption}\n\n{summary(timings)}")
 
 
 def main() -> None:
-    parts = ["torch", "memcpy", "options", "fmod"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {parts}; default: all")
-    parser.add_argument("--source", choices=CAST_TYPES, help="time only the casts from this type")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; or all")
+    parser.add_argument("--cases", action="store_true", help="print every case")
     parser.add_argument("--write-docs", action="store_true", help=f"rewrite docs/{PAGE}")
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(parts):
-        parser.error(f"unknown part {unknown.pop()!r}; choose from {', '.join(parts)}")
-    if arguments.write_docs and arguments.source:
-        parser.error("the docs hold every pair: leave out --source")
-    pairs = [pair for pair in PAIRS if arguments.source in (None, pair[0])]
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"unknown part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
+    if arguments.write_docs and arguments.parts:
+        parser.error("the docs hold every part: name none")
 
-    comparisons = {
-        "torch": (against_torch, "Speed over PyTorch's copy_, 1M elements"),
-        "memcpy": (against_memcpy, "Bandwidth over memcpy's, 16M elements"),
-    }
-    for part in arguments.parts or parts:
-        share_of_others, heat_map = watch_other_processes(), {}
-        if part in comparisons:
-            compare, title = comparisons[part]
-            text, heat_map[title] = compare(pairs)
-        else:
-            text = options(pairs) if part == "options" else fmod()
-        print(f"## {part}\n\n{text}\n", flush=True)
-        if (share := share_of_others()) > QUIET_SHARE:
-            raise SystemExit(
-                f"other processes took {share:.0%} of the CPUs: rerun when it is quiet"
-            )
-        if arguments.write_docs:
-            write_section(PAGE, f"kernel-{part}", text)
-            if heat_map:
-                save_heat_maps(f"images/kernel-{part}.png", heat_map)
+    share_of_others, timings = watch_other_processes(), Timings()
+    for part in arguments.parts or PARTS:
+        timings.update(PARTS[part]())
+    share = share_of_others()
+    caption = f"{machine()}. Other processes used {share:.0%} of the CPUs during the run."
+    for title, cases in timings.items() if arguments.cases else ():
+        for case, ours, peer in cases:
+            print(f"{title}; {case}: {ours * 1e6:.0f} us against {peer * 1e6:.0f}")
+    print(f"{caption}\n\n{summary(timings)}")
+    if share > QUIET_SHARE:
+        raise SystemExit("the machine was too busy for these figures: rerun when it is quiet")
+    if arguments.write_docs:
+        write_docs(timings, caption)
 
 
 if __name__ == "__main__":

@@ -10,21 +10,26 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from doc_tables import DOCS, markdown_table
 from numpy.typing import NDArray
 
 from ms_cast_v3._core import cpu
-from ms_cast_v3._core.table import CAST_TYPES
+from ms_cast_v3._core.table import CARRIED_TYPES, PAIRS, TYPES
 
 Pair = tuple[str, str]
+
+#: The 72 pairs over which geometric means are taken, and their nine types.
+COMMON_PAIRS = [pair for pair, group in PAIRS.items() if group in ("base", "extended")]
+COMMON_TYPES = tuple(name for name in TYPES if any(name in pair for pair in COMMON_PAIRS))
 
 
 def as_bits(values: NDArray[Any], dtype: str) -> NDArray[Any]:
     """The patterns of `values` in `dtype`."""
     if dtype == "bfloat16":
         return cpu.cast(values.astype(np.float32), "float32", dtype)
-    converted = values.astype(dtype)
+    converted = values.astype(getattr(ml_dtypes, dtype) if dtype in CARRIED_TYPES else dtype)
     return converted.view(f"u{converted.itemsize}")
 
 
@@ -88,8 +93,8 @@ def machine() -> str:
 
 def pair_table(cells: Mapping[Pair, str]) -> str:
     """A Markdown grid with a row for each source and a column for each target."""
-    rows = [[src, *(cells.get((src, dst), "") for dst in CAST_TYPES)] for src in CAST_TYPES]
-    return markdown_table(["from \\ to", *CAST_TYPES], rows)
+    rows = [[src, *(cells.get((src, dst), "") for dst in COMMON_TYPES)] for src in COMMON_TYPES]
+    return markdown_table(["from \\ to", *COMMON_TYPES], rows)
 
 
 def save_heat_maps(name: str, panels: Mapping[str, Mapping[Pair, float]]) -> None:
@@ -100,20 +105,20 @@ def save_heat_maps(name: str, panels: Mapping[str, Mapping[Pair, float]]) -> Non
     figure = Figure(figsize=(5.4 * len(panels), 5), layout="constrained")
     for position, (title, ratios) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(1, len(panels), position)
-        grid = [[ratios.get((src, dst), np.nan) for dst in CAST_TYPES] for src in CAST_TYPES]
+        grid = [[ratios.get((src, dst), np.nan) for dst in COMMON_TYPES] for src in COMMON_TYPES]
         reach = max(2.0, *ratios.values(), *(1 / ratio for ratio in ratios.values()))
         axes.imshow(grid, cmap="RdBu", norm=LogNorm(1 / reach, reach))
         for (src, dst), ratio in ratios.items():
             axes.text(
-                CAST_TYPES.index(dst),
-                CAST_TYPES.index(src),
+                COMMON_TYPES.index(dst),
+                COMMON_TYPES.index(src),
                 f"{ratio:.0f}" if ratio >= 10 else f"{ratio:.1f}",
                 color="white" if abs(np.log(ratio)) > 0.55 * np.log(reach) else "black",
                 horizontalalignment="center",
                 verticalalignment="center",
             )
-        axes.set_xticks(range(len(CAST_TYPES)), CAST_TYPES, rotation=45, ha="right")
-        axes.set_yticks(range(len(CAST_TYPES)), CAST_TYPES)
+        axes.set_xticks(range(len(COMMON_TYPES)), COMMON_TYPES, rotation=45, ha="right")
+        axes.set_yticks(range(len(COMMON_TYPES)), COMMON_TYPES)
         axes.set(title=title, xlabel="to", ylabel="from")
     path = DOCS / name
     path.parent.mkdir(parents=True, exist_ok=True)
