@@ -11,18 +11,31 @@ The protobuf library would hold the whole file in memory, so the records are wal
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._core.table import TYPES
 from ._errors import CheckpointError, fault, truncated
-from ._weights import Extent, Layout, Reader, StoredTensor, Transfer, WeightFile, reading
+from ._weights import (
+    MAX_RANK,
+    Extent,
+    Layout,
+    Reader,
+    StoredTensor,
+    Transfer,
+    WeightFile,
+    reading,
+    shared,
+)
+
+if TYPE_CHECKING:
+    from ._stream import Job
 
 SLICE_BYTES = 512 << 20  # As MindSpore slices; protobuf cannot read a record of 2 GiB.
 _MAX_TEXT_BYTES = 1 << 16
-_MAX_RANK = 64
 _MAX_VARINT_BYTES = 10
 _MAP_TYPE = "map_parameter"  # Our name for a hash table of embeddings, which is copied as it is.
 _CRC_MARK = b"crc_num"
@@ -45,31 +58,36 @@ class _Record(NamedTuple):
 
 @dataclass
 class CkptFile(WeightFile):
-    #: Each tensor's first record, which spells its type and shape as the file does.
-    records: list[_Record]
+    #: How the file spells each tensor's type and shape, by the tensor's offset.
+    spellings: dict[int, tuple[str, tuple[int, ...]]]
 
-    def layout(self, dtypes: Sequence[str]) -> Layout:
-        framing, transfers, size = [], [], 0
-        for index, (tensor, record, dtype) in enumerate(zip(self.tensors, self.records, dtypes)):
+    def layout(self, jobs: Sequence[Job]) -> Layout:
+        layout, size = Layout([], []), 0
+        for index, job in enumerate(jobs):
+            tensor, dtype = job.tensor, job.new_dtype
+            assert isinstance(tensor, StoredTensor)
+            tensor_type, dims = self.spellings[tensor.offset]
             if dtype == tensor.dtype:
-                slices = [(extent, extent.length) for extent in tensor.extents]
+                slices = [(extent.length, extent.length) for extent in tensor.extents]
             else:
-                record = record._replace(tensor_type=dtype.title().replace("Bf", "BF"))
+                tensor_type = dtype.title().replace("Bf", "BF")
                 old, new = TYPES[tensor.dtype].bytes, TYPES[dtype].bytes
                 slices = [
-                    (part, part.length // old * new)
+                    (part.length, part.length // old * new)
                     for extent in tensor.extents
                     for part in list(extent.split(SLICE_BYTES // new * old)) or [extent]
                 ]
-            for source, length in slices:
-                opening = _record_opening(record, length)
-                framing.append((size, opening))
-                transfers.append(Transfer(index, source, size + len(opening)))
-                size += len(opening) + length
+            start = 0
+            for length, new_length in slices:
+                opening = _record_opening(
+                    _Record(tensor.name, tensor_type, dims, Extent(0, new_length))
+                )
+                layout.framing.append((size, opening))
+                layout.transfers.append(Transfer(index, start, length, size + len(opening)))
+                start, size = start + length, size + len(opening) + new_length
         if self.checksum is not None:
-            framing.append((size, _CRC_MARK + bytes(_CRC_BYTES)))
-            size += _TRAILER_BYTES
-        return Layout(size, framing, transfers)
+            layout.framing.append((size, _CRC_MARK + bytes(_CRC_BYTES)))
+        return layout
 
     def compute_checksum(self) -> int:
         with reading(self.path) as reader:
@@ -93,8 +111,9 @@ def _field(key: int, start: bytes, more: int = 0) -> bytes:
     return bytes([key]) + _varint(len(start) + more) + start
 
 
-def _record_opening(record: _Record, content_bytes: int) -> bytes:
+def _record_opening(record: _Record) -> bytes:
     """All of a record that precedes its content."""
+    content_bytes = record.content.length
     if record.tensor_type == _MAP_TYPE:
         payload = _field(_MAP_TENSOR, b"", content_bytes)
     else:
@@ -117,19 +136,19 @@ def read_ckpt(reader: Reader) -> CkptFile:
         if trailer.startswith(_CRC_MARK):
             body = Extent(0, reader.size - _TRAILER_BYTES)
             checksum = int.from_bytes(trailer[len(_CRC_MARK) :], "big")
-    tensors, first_records = [], []
+    tensors, spellings = [], {}
     for _, run in groupby(_Parser(reader).records(body), key=lambda record: record.tag):
         slices = list(run)
         tensors.append(_join(reader, slices))
-        first_records.append(slices[0])
-    return CkptFile(reader.path, tensors, checksum, first_records)
+        spellings[tensors[-1].offset] = slices[0].tensor_type, slices[0].dims
+    return CkptFile(reader.path, tensors, checksum, spellings)
 
 
 def _join(reader: Reader, slices: list[_Record]) -> StoredTensor:
     name, tensor_type, shape, _ = slices[0]
     if any((part.tensor_type, part.dims) != (tensor_type, shape) for part in slices):
         raise fault(reader.path, f"the slices of tensor '{name}' differ in type or shape.")
-    dtype, extents = tensor_type.lower(), tuple(part.content for part in slices)
+    dtype, extents = sys.intern(tensor_type.lower()), tuple(part.content for part in slices)
     nbytes = sum(extent.length for extent in extents)
     if shape == (0,) and nbytes:  # How strings, and older releases' scalars, are written.
         shape = ()
@@ -144,7 +163,8 @@ def _join(reader: Reader, slices: list[_Record]) -> StoredTensor:
             )
         if any(extent.length % width for extent in extents):
             raise fault(reader.path, f"a slice of tensor '{name}' ends inside an element.")
-    return StoredTensor(name, dtype, shape, extents, is_appended=not shape)
+    runs = extents if len(extents) > 1 else ()
+    return StoredTensor(name, dtype, shape, reader.path, extents[0].offset, nbytes, not shape, runs)
 
 
 class _Parser:
@@ -167,7 +187,7 @@ class _Parser:
     def _tensor(self, tag: str, message: Extent) -> _Record:
         keys = (_DIM, _PACKED_DIMS, _TENSOR_TYPE, _CONTENT)
         dims, tensor_type, content = [], "", None
-        for key, field in self._fields(message, keys, most=_MAX_RANK + 2):
+        for key, field in self._fields(message, keys, most=MAX_RANK + 2):
             if key == _TENSOR_TYPE:
                 tensor_type = self._text(field)
             elif key == _CONTENT:
@@ -177,11 +197,11 @@ class _Parser:
                 while offset < field.end:
                     dim, offset = self._varint(offset, field.end)
                     dims.append(dim)
-                    if dim >= 2**63 or len(dims) > _MAX_RANK:
+                    if dim >= 2**63 or len(dims) > MAX_RANK:
                         raise self._damaged(field.offset, f"tensor '{tag}' has an invalid shape")
         if content is None or not tensor_type.isalnum():
             raise self._damaged(message.offset, f"tensor '{tag}' lacks its type or its values")
-        return _Record(tag, tensor_type, tuple(dims), content)
+        return _Record(tag, sys.intern(tensor_type), shared(tuple(dims)), content)
 
     def _fields(
         self, message: Extent, keys: tuple[int, ...], most: float = math.inf

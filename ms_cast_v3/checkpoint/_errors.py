@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 def printable(text: object) -> str:
     """Spell out control characters, so that a name from a file cannot drive the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    if (plain := str(text)).isprintable():
+        return plain
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain)
 
 
 class Option(NamedTuple):
@@ -45,11 +47,20 @@ def _join(parts: tuple[str | Option, ...], spell: Spelling) -> str:
     return printable("".join(spell(part) if isinstance(part, Option) else part for part in parts))
 
 
-def fault(path: Path, *cause: str | Option) -> CheckpointError:
+def fault(
+    path: Path, *cause: str | Option, kind: type[CheckpointError] = CheckpointError
+) -> CheckpointError:
     parts = (f"{path}: ", *cause)
-    error = CheckpointError(_join(parts, Option.as_argument))
+    error = kind(_join(parts, Option.as_argument))
     error._parts = parts
     return error
+
+
+def cause_of(error: CheckpointError) -> str:
+    """The first sentence of a message, with the file's name for its path."""
+    path, *cause = error._parts
+    text = _join(tuple(cause), Option.as_flag).partition(". ")[0].rstrip(".")
+    return f"{Path(str(path).removesuffix(': ')).name}: {text}."
 
 
 def truncated(path: Path, needed: int, size: int) -> CheckpointError:
@@ -60,10 +71,14 @@ def truncated(path: Path, needed: int, size: int) -> CheckpointError:
     )
 
 
+def failure(path: Path, action: str, error: OSError) -> CheckpointError:
+    return fault(path, f"cannot {action} it: {error.strerror or error}.")
+
+
 @contextmanager
 def blaming(path: Path, action: str) -> Iterator[None]:
     """Report an operating-system error as a failure to `action` (a verb) the file `path`."""
     try:
         yield
     except OSError as error:
-        raise fault(path, f"cannot {action} it: {error.strerror or error}.") from error
+        raise failure(path, action, error) from error

@@ -7,16 +7,19 @@ from pathlib import Path
 from ._ckpt import looks_like_ckpt, read_ckpt
 from ._errors import fault
 from ._safetensors import looks_like_safetensors, read_safetensors
+from ._torch import ZIP_START, read_torch
 from ._weights import WeightFile, reading
 
 SUFFIXES = (".safetensors", ".ckpt")
+TORCH_SUFFIXES = (".bin", ".pt", ".pth", ".ckpt")
+OTHER_WEIGHT_SUFFIXES = (".gguf", ".h5", ".mindir", ".msgpack", ".onnx", ".ot", ".tflite")
 LFS_POINTER = (
     "this is a Git LFS pointer, not the file it stands for. Run `git lfs pull` in its repository."
 )
 
 _HEAD_BYTES = 64
 # torch.save writes a zip archive; before PyTorch 1.6, a bare pickle of protocol 2 or later.
-_PICKLE_STARTS = (b"PK\x03\x04", *(bytes([0x80, protocol]) for protocol in range(2, 6)))
+_PICKLE_STARTS = (ZIP_START, *(bytes([0x80, protocol]) for protocol in range(2, 6)))
 # MindSpore's marks for AES-GCM, AES-CBC and SM4-CBC.
 _ENCRYPTED_STARTS = tuple((0x7F3A5ED8 + mode).to_bytes(4, "little") for mode in range(3))
 
@@ -41,6 +44,8 @@ def open_weights(path: Path) -> WeightFile:
         head = reader.head(_HEAD_BYTES)
         if looks_like_safetensors(head):
             return read_safetensors(reader)
+        if is_pickle(head):
+            return read_torch(reader)
         if cause := _foreign_content(head):
             raise fault(path, cause)
         if looks_like_ckpt(head) or path.suffix.lower() == ".ckpt":
@@ -49,7 +54,8 @@ def open_weights(path: Path) -> WeightFile:
             return read_safetensors(reader)
     raise fault(
         path,
-        "this is neither a safetensors file nor a MindSpore .ckpt. Give one, or a model's folder.",
+        "this is neither a safetensors file nor a MindSpore or PyTorch checkpoint. "
+        "Give one, or a model's folder.",
     )
 
 
@@ -59,11 +65,6 @@ def _foreign_content(head: bytes) -> str | None:
         return "the file is empty. Download or copy it again."
     if is_lfs_pointer(head):
         return LFS_POINTER
-    if is_pickle(head):
-        return (
-            "this is a pickle checkpoint (PyTorch), which is never opened because it can run "
-            "code. Use the model's safetensors weights, or save it with safetensors.torch."
-        )
     if head.startswith(_ENCRYPTED_STARTS):
         return (
             "the checkpoint is encrypted. Load it with mindspore.load_checkpoint(dec_key=...) "

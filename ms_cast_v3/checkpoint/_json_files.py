@@ -11,18 +11,19 @@ from ._errors import fault
 from ._formats import LFS_POINTER, is_lfs_pointer
 from ._weights import reading
 
-MAX_JSON_BYTES = 32 << 20
+MAX_CONFIG_BYTES = 32 << 20
+MAX_INDEX_BYTES = 128 << 20
 MAX_JSON_DEPTH = 100
 
 Document = dict[str, Any]
 
 
-def load_document(path: Path) -> Document:
+def load_document(path: Path, limit: int = MAX_CONFIG_BYTES) -> Document:
     """A JSON object in UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     with reading(path) as reader:
-        if reader.size > MAX_JSON_BYTES:
-            raise fault(path, f"the file is larger than the limit of {MAX_JSON_BYTES:,} bytes.")
-        content = reader.head(MAX_JSON_BYTES)
+        if reader.size > limit:
+            raise fault(path, f"the file is larger than the limit of {limit:,} bytes.")
+        content = reader.head(limit)
     if is_lfs_pointer(content):
         raise fault(path, LFS_POINTER)
     too_deep = fault(path, f"the JSON is nested more than {MAX_JSON_DEPTH} levels deep.")
@@ -45,12 +46,13 @@ def load_document(path: Path) -> Document:
     return document
 
 
-def encode_document(document: Document) -> bytes:
+def encode_document(document: Document) -> bytearray:
     """Plain UTF-8, indented as transformers writes it. Loaders refuse a byte order mark."""
     content = bytearray()
     for piece in json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(document):
         content += piece.encode(errors="backslashreplace")  # A lone surrogate stays an escape.
-    return bytes(content + b"\n")
+    content += b"\n"
+    return content
 
 
 def members(node: Any, trail: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
@@ -62,23 +64,18 @@ def members(node: Any, trail: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any,
 
 
 def shard_contents(path: Path, index: Document) -> dict[PurePosixPath, list[str]]:
-    """The tensors that an index expects in each shard, by the shard's path from the index."""
+    """The tensors that an index expects in each shard, by its path from the index, in order."""
     weight_map = index.get("weight_map")
-    if not isinstance(weight_map, dict) or not all(type(v) is str for v in weight_map.values()):
+    is_map = isinstance(weight_map, dict) and {type(v) for v in weight_map.values()} == {str}
+    if weight_map is None or not is_map:
         raise fault(path, "the index needs a 'weight_map' from tensor names to file names.")
     by_spelling: dict[str, list[str]] = {}
     for tensor, shard in weight_map.items():
         by_spelling.setdefault(shard, []).append(tensor)
     contents: dict[PurePosixPath, list[str]] = {}
-    for shard, tensors in by_spelling.items():
+    for shard, tensors in sorted(by_spelling.items()):
         either_system = PureWindowsPath(shard)  # Understands both kinds of separator.
         if either_system.anchor or ".." in either_system.parts:
             raise fault(path, f"the index points outside its folder, to '{shard}'.")
         contents.setdefault(PurePosixPath(shard), []).extend(tensors)
     return contents
-
-
-def set_total_size(index: Document, nbytes: int) -> None:
-    if not isinstance(index.get("metadata"), dict):
-        index["metadata"] = {}
-    index["metadata"]["total_size"] = nbytes

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import glob
+import json
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from ._errors import CheckpointError, Option, Spelling, printable
@@ -14,9 +16,17 @@ from ._errors import CheckpointError, Option, Spelling, printable
 #: What `keep` stores a tensor as.
 KEPT_TYPE = "float32"
 
+# Why a tensor is not cast.
+WIDE = "wide"
+OPTIMIZER = "optimizer"
+SCALAR = "scalar"
+PACKED = "quantized"
+COPIED = "copy"
+
 _MAX_NAMED_TENSORS = 50
 _JSON_VERSION = 1
 _COUNTS = ("overflowed", "flushed", "rounded", "nan", "infinite")
+_TENSOR_KEYS = ("name", "file", "dtype", "shape", "nbytes", "new_dtype", *_COUNTS, "largest")
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,8 @@ class TensorReport:
     infinite: int
     #: The largest finite magnitude in the source; None for a tensor that is not cast.
     largest: float | None
+    #: Why it is not cast: "wide", "optimizer", "scalar", "quantized" or "copy".
+    kept: str | None = None
 
     @property
     def size(self) -> int:
@@ -93,6 +105,9 @@ class Report:
         """The outcome in one line."""
         if not self.values:
             return f"There are no float values to cast to {self.to}."
+        return f"Weights only, not activations: {self._outcome()}"
+
+    def _outcome(self) -> str:
         if not self.changed:
             return f"{self.to} holds all {self.values:,} values exactly."
         summary = (
@@ -108,6 +123,26 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """The report as plain JSON types, as `--json` prints it."""
         return {
+            key: list(value) if isinstance(value, Iterator) else value
+            for key, value in self._json().items()
+        }
+
+    def json_pieces(self) -> Iterator[str]:
+        """`to_dict` as ASCII text, a tensor a line, without ever holding all of it."""
+        for place, (key, value) in enumerate(self._json().items()):
+            yield f'{"," if place else "{"}\n  "{key}": '
+            if isinstance(value, Iterator):
+                yield "["
+                yield from (
+                    f"{',' * bool(n)}\n    {json.dumps(each)}" for n, each in enumerate(value)
+                )
+                yield "\n  ]"
+            else:
+                yield json.dumps(value, indent=2).replace("\n", "\n  ")
+        yield "\n}\n"
+
+    def _json(self) -> dict[str, Any]:
+        return {
             "version": _JSON_VERSION,
             "path": self.path,
             "destination": self.destination,
@@ -122,33 +157,44 @@ class Report:
             "dtypes": self._by_dtype(),
             "declared": self.declared,
             "notes": list(self.notes),
-            "tensors": [{**vars(tensor), "shape": list(tensor.shape)} for tensor in self.tensors],
+            "kept": (
+                {"name": t.name, "file": t.file, "reason": t.kept} for t in self.tensors if t.kept
+            ),
+            "tensors": (
+                {**{key: getattr(tensor, key) for key in _TENSOR_KEYS}, "shape": list(tensor.shape)}
+                for tensor in self.tensors
+            ),
         }
 
     def to_text(self, limit: int | None = 10) -> str:
         """The report for a terminal: the `limit` worst tensors that change, or with None, all."""
+        return "\n".join(self.lines(limit))
+
+    def lines(self, limit: int | None = 10) -> Iterator[str]:
+        """The lines of `to_text`."""
         heading = self.path + (f" -> {self.destination}" if self.destination else "")
         remarks = [
-            f"{file} says {key} = {dtype}" + self._comment_on(dtype)
+            f"{file} says {key} = {dtype}" + self._comment_on(file, dtype)
             for file, settings in self.declared.items()
             for key, dtype in settings.items()
         ]
         remarks += [f"Note: {note}" for note in self.notes]
-        blocks = [
-            [heading],
-            self._dtype_table(),
-            self._tensor_table(limit),
-            remarks,
-            [self.verdict],
-        ]
-        return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
+        yield printable(heading)
+        for block in (self._dtype_table(), self._tensor_table(limit), remarks, [self.verdict]):
+            for place, line in enumerate(block):
+                if not place:
+                    yield ""
+                yield printable(line)
 
     def __str__(self) -> str:
         return self.to_text()
 
-    def _comment_on(self, declared: str) -> str:
+    def _comment_on(self, file: str, declared: str) -> str:
         if self.destination:
-            return f", now {self.to}."
+            folder = file.rpartition("/")[0]
+            cast = (t for t in self.tensors if t.largest is not None)
+            targets = {t.new_dtype for t in cast if t.file.rpartition("/")[0] == folder}
+            return f", now {KEPT_TYPE if targets == {KEPT_TYPE} else self.to}."
         is_true = any(tensor.dtype == declared for tensor in self.tensors)
         return "." if is_true else ", but no tensor has that type."
 
@@ -170,7 +216,7 @@ class Report:
             for (dtype, new_dtype), tensors in sorted(groups.items())
         ]
 
-    def _dtype_table(self) -> list[str]:
+    def _dtype_table(self) -> Iterator[str]:
         rows = [
             (
                 row["dtype"],
@@ -181,25 +227,25 @@ class Report:
             )
             for row in self._by_dtype()
         ]
-        return _table(("type", "cast to", "tensors", "values", "size"), rows, text_columns=2)
+        return _table(
+            ("type", "cast to", "tensors", "values", "size"), lambda: rows, text_columns=2
+        )
 
-    def _tensor_table(self, limit: int | None) -> list[str]:
+    def _tensor_table(self, limit: int | None) -> Iterator[str]:
         listed = [tensor for tensor in self.tensors if limit is None or tensor.changed]
-        rows = [
-            (
-                name,
-                tensor.dtype,
-                str(list(tensor.shape)),
-                *(f"{count:,}" for count in (tensor.overflowed, tensor.flushed, tensor.rounded)),
-                "" if tensor.largest is None else f"{tensor.largest:.5g}",
-            )
-            for tensor, name in zip(listed[:limit], distinct_names(self.tensors))
-        ]
+        shown, names = listed[:limit], distinct_names(self.tensors)
+
+        def rows() -> Iterator[Sequence[str]]:
+            for tensor, name in zip(shown, names):
+                counts = (f"{n:,}" for n in (tensor.overflowed, tensor.flushed, tensor.rounded))
+                largest = "" if tensor.largest is None else f"{tensor.largest:.5g}"
+                last = f"kept: {tensor.kept}" if tensor.kept else largest
+                yield name, tensor.dtype, str(list(tensor.shape)), *counts, last
+
         header = ("tensor", "type", "shape", "overflow", "to zero", "rounded", "largest")
-        lines = _table(header, rows, text_columns=3)
-        if len(listed) > len(rows):
-            lines.append(f"and {len(listed) - len(rows):,} more with losses; --all lists them")
-        return lines
+        yield from _table(header, rows, text_columns=3)
+        if len(listed) > len(shown):
+            yield f"and {len(listed) - len(shown):,} more with losses; --all lists them"
 
 
 class TensorOverflowError(CheckpointError):
@@ -247,6 +293,10 @@ def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
 def format_bytes(nbytes: int) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if nbytes >= scale:
@@ -254,15 +304,15 @@ def format_bytes(nbytes: int) -> str:
     return f"{nbytes} B"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
+def _table(
+    header: Sequence[str], rows: Callable[[], Iterable[Sequence[str]]], text_columns: int
+) -> Iterator[str]:
     """Text columns to the left, numbers to the right. One huge name does not widen every row."""
-    if not rows:
-        return []
-    widths = [min(max(map(len, column)), 100) for column in zip(header, *rows)]
-    return [
-        "  ".join(
-            cell.ljust(width) if index < text_columns else cell.rjust(width)
+    widths, is_empty = list(map(len, header)), True
+    for row in rows():
+        widths, is_empty = list(map(max, widths, map(len, row))), False
+    for row in () if is_empty else chain([header], rows()):
+        yield "  ".join(
+            cell.ljust(min(width, 100)) if index < text_columns else cell.rjust(width)
             for index, (cell, width) in enumerate(zip(row, widths))
         ).rstrip()
-        for row in (header, *rows)
-    ]

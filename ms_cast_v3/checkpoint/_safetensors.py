@@ -6,79 +6,114 @@ so the values are streamed by offset instead, and new headers are written here.
 
 from __future__ import annotations
 
+import ctypes
 import json
 import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from safetensors import SafetensorError, safe_open
 
 from ._errors import CheckpointError, blaming, fault, truncated
-from ._weights import Extent, Layout, Reader, StoredTensor, Transfer, WeightFile, reading
+from ._weights import (
+    BITS,
+    Extent,
+    Layout,
+    Reader,
+    StoredTensor,
+    Transfer,
+    WeightFile,
+    reading,
+    shared,
+)
 
-MAX_HEADER_BYTES = 16 << 20
+if TYPE_CHECKING:
+    from ._stream import Job
+
+MAX_HEADER_BYTES = 100_000_000  # The library's own limit.
+_LARGE_HEADER_BYTES = 1 << 20
 _LENGTH_BYTES = 8
 _ALIGNMENT = 8
-_METADATA = "__metadata__"
+METADATA = "__metadata__"
 _CHECKSUM_KEY = "crc_num"
 _CHECKSUM_DIGITS = 10
 _MAX_ZERO_RUN = 1 << 32
 
-# The format's codes, with our name for each and its width in bits.
-_CODES = {
-    "BOOL": ("bool", 8),
-    **{f"I{bits}": (f"int{bits}", bits) for bits in (8, 16, 32, 64)},
-    **{f"U{bits}": (f"uint{bits}", bits) for bits in (8, 16, 32, 64)},
-    **{f"F{bits}": (f"float{bits}", bits) for bits in (16, 32, 64)},
-    "BF16": ("bfloat16", 16),
-    "C64": ("complex64", 64),
-    "F4": ("float4_e2m1fn", 4),
-    "F6_E2M3": ("float6_e2m3fn", 6),
-    "F6_E3M2": ("float6_e3m2fn", 6),
-    "F8_E4M3": ("float8_e4m3fn", 8),
-    "F8_E4M3FNUZ": ("float8_e4m3fnuz", 8),
-    "F8_E5M2": ("float8_e5m2", 8),
-    "F8_E5M2FNUZ": ("float8_e5m2fnuz", 8),
-    "F8_E8M0": ("float8_e8m0fnu", 8),
+_CODE_OF = {
+    **{
+        f"{kind}{bits}": f"{kind[0].upper()}{bits}"
+        for kind in ("int", "uint")
+        for bits in (8, 16, 32, 64)
+    },
+    **{f"float{bits}": f"F{bits}" for bits in (16, 32, 64)},
+    "bool": "BOOL",
+    "bfloat16": "BF16",
+    "complex64": "C64",
+    "float4_e2m1fn": "F4",
+    "float6_e2m3fn": "F6_E2M3",
+    "float6_e3m2fn": "F6_E3M2",
+    "float8_e4m3fn": "F8_E4M3",
+    "float8_e4m3fnuz": "F8_E4M3FNUZ",
+    "float8_e5m2": "F8_E5M2",
+    "float8_e5m2fnuz": "F8_E5M2FNUZ",
+    "float8_e8m0fnu": "F8_E8M0",
 }
-_CODE_OF = {name: code for code, (name, _) in _CODES.items()}
-_BITS_OF = dict(_CODES.values())
+_DTYPE_OF = {code: dtype for dtype, code in _CODE_OF.items()}
+_ENCODER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
 
 
 @dataclass
 class SafetensorsFile(WeightFile):
     metadata: dict[str, str] | None
+    is_pickled: bool = False
 
-    def layout(self, dtypes: Sequence[str]) -> Layout:
-        entries = []
+    can_change = True
+
+    @property
+    def changes_format(self) -> bool:
+        return self.is_pickled
+
+    def layout(self, jobs: Sequence[Job]) -> Layout:
+        header = bytearray(_LENGTH_BYTES) + b"{"
         if self.metadata is not None:
             metadata = dict(sorted(self.metadata.items()))
             if self.checksum is not None:
                 metadata[_CHECKSUM_KEY] = "0" * _CHECKSUM_DIGITS
-            entries.append(_entry(_METADATA, metadata))
+            header += _entry(METADATA, metadata) + b","
         # Widest types first, as the library writes them: then every tensor is aligned.
-        order = sorted(range(len(dtypes)), key=lambda index: -_BITS_OF[dtypes[index]])
-        starts, end = [], 0
-        for index in order:
-            tensor, dtype = self.tensors[index], dtypes[index]
-            start, end = end, end + math.prod(tensor.shape) * _BITS_OF[dtype] // 8
-            starts.append(start)
-            fields = {"dtype": _CODE_OF[dtype], "shape": tensor.shape, "data_offsets": (start, end)}
-            entries.append(_entry(tensor.name, fields))
-        header = b"{" + b",".join(entries) + b"}"
-        header += b" " * (-len(header) % _ALIGNMENT)
-        header = len(header).to_bytes(_LENGTH_BYTES, "little") + header
+        order = sorted(range(len(jobs)), key=lambda index: -BITS[jobs[index].new_dtype])
+        ends = list(accumulate((jobs[index].new_nbytes for index in order), initial=0))
+        for index, start, end in zip(order, ends, ends[1:]):
+            job = jobs[index]
+            shape = ",".join(map(str, job.tensor.shape))
+            header += (
+                f'{_ENCODER.encode(job.tensor.name)}:{{"dtype":"{_CODE_OF[job.new_dtype]}",'
+                f'"shape":[{shape}],"data_offsets":[{start},{end}]}},'
+            ).encode()
+        if header.endswith(b","):
+            header.pop()
+        header += b"}" + b" " * (-(len(header) + 1) % _ALIGNMENT)
+        if len(header) - _LENGTH_BYTES > MAX_HEADER_BYTES:
+            raise fault(
+                self.path,
+                f"the new header would pass the format's limit of {MAX_HEADER_BYTES:,} bytes. "
+                "Save the model in shards.",
+            )
+        header[:_LENGTH_BYTES] = (len(header) - _LENGTH_BYTES).to_bytes(_LENGTH_BYTES, "little")
         transfers = [
-            Transfer(index, self.tensors[index].extents[0], len(header) + start)
-            for index, start in zip(order, starts)
+            Transfer(index, 0, jobs[index].tensor.nbytes, len(header) + start)
+            for index, start in zip(order, ends)
         ]
-        return Layout(len(header) + end, [(0, header)], transfers)
+        return Layout([(0, header)], transfers)
 
     def compute_checksum(self) -> int:
         crc = 0
         with reading(self.path) as reader:
-            for tensor in sorted(self.tensors):
+            for tensor in sorted(self.tensors, key=lambda tensor: tensor.name):
                 crc = zlib.crc32(tensor.name.encode(), crc)
                 (extent,) = tensor.extents
                 if tensor.shape or "int" not in tensor.dtype:
@@ -100,7 +135,7 @@ class SafetensorsFile(WeightFile):
 
 
 def _entry(key: str, value: object) -> bytes:
-    return json.dumps({key: value}, separators=(",", ":"), ensure_ascii=False)[1:-1].encode()
+    return _ENCODER.encode({key: value})[1:-1].encode()
 
 
 def looks_like_safetensors(head: bytes) -> bool:
@@ -110,30 +145,46 @@ def looks_like_safetensors(head: bytes) -> bool:
 
 def read_safetensors(reader: Reader) -> SafetensorsFile:
     header = Extent(_LENGTH_BYTES, _header_length(reader))
-    tensors, offset = [], header.end
     try:
-        with blaming(reader.path, "read"), safe_open(reader.path, framework="numpy") as file:
-            metadata = file.metadata()
-            by_mindspore = metadata is not None and metadata.get("format") == "ms"
-            # The library has checked that the tensors follow one another without a gap.
-            for name in file.offset_keys():
-                view = file.get_slice(name)
-                code, shape = view.get_dtype(), tuple(view.get_shape())
-                if code not in _CODES:
-                    raise fault(reader.path, f"tensor '{name}' has the unknown type {code}.")
-                dtype, bits = _CODES[code]
-                extent = Extent(offset, math.prod(shape) * bits // 8)
-                is_appended = by_mindspore and not shape
-                tensors.append(StoredTensor(name, dtype, shape, (extent,), is_appended))
-                offset = extent.end
+        with blaming(reader.path, "read"):
+            metadata, tensors = _parse(reader.path, header.end)
     except SafetensorError as error:
         invalid = fault(reader.path, f"the safetensors header is invalid ({error}).")
         raise _explain_offsets(reader, header) or invalid from error
+    if header.length > _LARGE_HEADER_BYTES:
+        _return_freed_memory()
     # Empty tensors share an offset, and the library lists those in a different order each time.
-    tensors.sort(key=lambda tensor: (tensor.extents, tensor.name))
-    stored = metadata.get(_CHECKSUM_KEY, "") if by_mindspore else ""
+    tensors.sort(key=lambda tensor: (tensor.offset, tensor.nbytes, tensor.name))
+    stored = metadata.get(_CHECKSUM_KEY, "") if metadata and _is_by_mindspore(metadata) else ""
     checksum = int(stored) if stored.isdecimal() and len(stored) <= _CHECKSUM_DIGITS else None
     return SafetensorsFile(reader.path, tensors, checksum, metadata)
+
+
+def _is_by_mindspore(metadata: dict[str, str] | None) -> bool:
+    return metadata is not None and metadata.get("format") == "ms"
+
+
+def _parse(path: Path, offset: int) -> tuple[dict[str, str] | None, list[StoredTensor]]:
+    tensors = []
+    with safe_open(path, framework="numpy") as file:
+        metadata = file.metadata()
+        # The library has checked that the tensors follow one another without a gap.
+        for name in file.offset_keys():
+            view = file.get_slice(name)
+            code, shape = view.get_dtype(), shared(tuple(view.get_shape()))
+            if code not in _DTYPE_OF:
+                raise fault(path, f"tensor '{name}' has the unknown type {code}.")
+            dtype, is_appended = _DTYPE_OF[code], not shape and _is_by_mindspore(metadata)
+            nbytes = math.prod(shape) * BITS[dtype] // 8
+            tensors.append(StoredTensor(name, dtype, shape, path, offset, nbytes, is_appended))
+            offset += nbytes
+    return metadata, tensors
+
+
+def _return_freed_memory() -> None:
+    """The library takes seven times a header's size, which glibc keeps and Python cannot use."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _header_length(reader: Reader) -> int:
@@ -153,7 +204,7 @@ def _explain_offsets(reader: Reader, header: Extent) -> CheckpointError | None:
     """Say what is wrong with a refused file's offsets, which the library's messages do not."""
     try:
         entries = json.loads(reader.read(header))
-        entries.pop(_METADATA, None)
+        entries.pop(METADATA, None)
         spans = sorted((*entry["data_offsets"], name) for name, entry in entries.items())
         if not all(type(a) is type(b) is int and 0 <= a <= b < 2**64 for a, b, _ in spans):
             return None

@@ -1,197 +1,221 @@
-"""Finds what a checkpoint consists of, and checks all of it before any value is read."""
+"""Opens a checkpoint's model, and checks its structure before any value is read."""
 
 from __future__ import annotations
 
 import os
 import re
-import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from ._configs import other_bfloat16_settings
-from ._errors import blaming, fault
+from ._errors import CheckpointError, fault
 from ._formats import SUFFIXES, is_lfs_pointer, is_pickle, open_weights, read_head
-from ._json_files import Document, load_document, shard_contents
-from ._weights import WeightFile
+from ._hub import download, is_hub_name
+from ._json_files import MAX_INDEX_BYTES, Document, load_document, shard_contents
+from ._listing import list_source
+from ._methods import SIDE_FILE, Method, declared_method
+from ._report import some_of
+from ._selection import CONFIG, INDEX_NAME, Selection, safetensors_name
+from ._weights import StoredTensor, WeightFile
 
-MAX_FOLDER_DEPTH = 32
-
-_INDEX_NAME = re.compile(r".*\.(safetensors|ckpt)\.index(\.[^.]+)?\.json", re.DOTALL)
-_SHARD_NAME = re.compile(r"(.*-)(\d{5})(-of-(\d{5})\..*)", re.DOTALL)
-_PICKLE_SUFFIXES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
-_OTHER_WEIGHT_SUFFIXES = (".gguf", ".h5", ".mindir", ".msgpack", ".onnx", ".ot", ".tflite")
-# Records of where the source came from. They would be false of the copy, and .git is as large.
-_PROVENANCE = (".git", ".cache/huggingface")
+_SHARD_NAME = re.compile(r"(.*-)(\d{5,6})(-of-(\d{5,6})\..*)", re.DOTALL)
 
 
-@dataclass
-class Index:
+class Index(NamedTuple):
+    #: With an empty weight map, which is large and is written anew.
     document: Document
     shards: list[Path]
 
 
 @dataclass
-class Source:
-    """A weight file or a model folder. Every path starts with `path`; links are not resolved."""
+class WeightSet:
+    """Files that are loaded together: one file, or a model's shards."""
 
+    #: The index, or the first file.
     path: Path
-    #: `path` and all folders below it, parents first. Empty for a single file.
-    folders: list[Path] = field(default_factory=list)
-    weights: dict[Path, WeightFile] = field(default_factory=dict)
-    configs: dict[Path, Document] = field(default_factory=dict)
+    files: list[WeightFile]
     indexes: dict[Path, Index] = field(default_factory=dict)
-    other_files: list[Path] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    #: Tensors that a later shard holds too. Loaders keep the last.
+    shadowed: set[StoredTensor] = field(default_factory=set)
+    config: Document | None = None
+    method: Method | None = None
+
+    def tensors(self, file: WeightFile | None = None) -> Iterator[StoredTensor]:
+        for each in [file] if file else self.files:
+            if self.shadowed:
+                yield from (tensor for tensor in each.tensors if tensor not in self.shadowed)
+            else:
+                yield from each.tensors
+
+    def new_paths(self) -> dict[Path, Path]:
+        """Where the copy of each of its files goes. PyTorch's become safetensors."""
+        renamed = {file.path for file in self.files if file.changes_format}
+        renamed |= {path for path, index in self.indexes.items() if renamed >= {*index.shards}}
+        return {
+            path: path.with_name(safetensors_name(path.name)) if path in renamed else path
+            for path in (*self.indexes, *(file.path for file in self.files))
+        }
+
+
+class Source:
+    """A weight file, a model folder, or a model on Hugging Face."""
+
+    def __init__(self, given: str | os.PathLike[str], with_other_files: bool) -> None:
+        self.notes: list[str] = []
+        if isinstance(given, str) and is_hub_name(given):
+            self.name, self.listing = (
+                given,
+                list_source(*download(given, with_other_files, self.notes)),
+            )
+        else:
+            self.name, self.listing = str(Path(given)), list_source(Path(given))
+        self.path, self.label = self.listing.path, self.listing.label
+        self._documents: dict[Path, Document] = {}
+        self._methods: dict[Path, Method | None] = {}
+        #: The set that each opened weight file and index belongs to.
+        self.owners: dict[Path, WeightSet] = {}
+        self._names = [*self.listing.files, *self.listing.unusable]
+        self._selection = Selection(self._names, self.document, self.is_torch)
+        if self.listing.folders:
+            self.model = self._open_model()
+        else:
+            self.model = [self._own(WeightSet(self.path, [open_weights(self.path)]))]
 
     @property
-    def files(self) -> list[Path]:
-        return [*self.weights, *self.configs, *self.indexes, *self.other_files]
+    def files_read(self) -> list[Path]:
+        """The weight files and indexes that were opened, and the configs."""
+        return [*self.owners, *self._documents]
 
-    def label(self, path: Path) -> str:
-        """What reports call a file."""
-        return path.relative_to(self.path).as_posix() if self.folders else path.name
+    def document(self, file: Path) -> Document:
+        if file not in self._documents:
+            self._documents[file] = load_document(self.listing.usable(file))
+        return self._documents[file]
 
+    def is_torch(self, file: Path) -> bool:
+        head = read_head(file) if file in self.listing.files else b""
+        return is_pickle(head) or (is_lfs_pointer(head) and file.suffix.lower() not in SUFFIXES)
 
-def open_source(path: Path) -> Source:
-    source = Source(path)
-    _require_present(path)
-    if not stat.S_ISDIR(_status(path).st_mode):
-        source.weights[path] = open_weights(path)
-        return source
-    files = list(_walk(source, path, ()))
-    _read_indexes(source, files)
-    shards = source.weights.keys() | source.indexes.keys()
-    unread = _read_weights(source, [file for file in files if file not in shards])
-    if not source.weights:
-        for file in unread:
-            open_weights(file)  # Says why it cannot be read.
-        raise fault(path, "the folder holds no .safetensors or .ckpt file.")
-    source.weights = dict(sorted(source.weights.items()))
-    _check_numbered_shards(source)
-    source.notes += [
-        f"{source.label(file)} is in a format that is not read: convert copies it as it is."
-        for file in unread
-    ]
-    # A config must stay true of weights that are only copied.
-    unconverted = {file.parent for file in unread} - {file.parent for file in source.weights}
-    for file in files:
-        if file.name == "config.json" and file.parent not in unconverted:
-            _read_config(source, file)
-        elif file not in source.weights and file not in source.indexes:
-            source.other_files.append(file)
-            if is_lfs_pointer(read_head(file)):
-                source.notes.append(f"{source.label(file)} is only a Git LFS pointer.")
-    return source
+    def open_others(self) -> Iterator[tuple[Path, WeightSet | CheckpointError]]:
+        """The safetensors and .ckpt files beside the model, or why each cannot be opened."""
+        taken = {new for weights in self.model for new in weights.new_paths().values()}
+        for entry in _indexes_first(filter(self._selection.is_native, self.listing.files)):
+            if entry not in self.owners and entry not in taken:
+                try:
+                    if weights := self._open(entry):
+                        yield entry, weights
+                except CheckpointError as error:
+                    yield entry, error
 
-
-def _require_present(path: Path) -> None:
-    """People give a model's name on a hub as often as they mistype a path."""
-    with blaming(path, "read"):
-        try:
-            path.lstat()
-        except FileNotFoundError:
+    def _open_model(self) -> list[WeightSet]:
+        model: list[WeightSet] = []
+        for entry in _indexes_first(self._selection.model(self.path)):
+            if entry not in self.owners and (weights := self._open(entry)):
+                if not (model and _join(model[-1], weights)):
+                    model.append(weights)
+                self._own(model[-1])
+        if not model:
             raise fault(
-                path,
-                "there is no such file or folder. Check the path, or download the model first.",
-            ) from None
-
-
-def _status(path: Path) -> os.stat_result:
-    """The status of a file or folder, through any links."""
-    with blaming(path, "read"):
-        if path.is_symlink() and not path.exists():
-            raise fault(path, f"the link is broken: '{os.readlink(path)}' is missing.")
-        status = path.stat()
-    if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
-        raise fault(path, "this is neither a regular file nor a folder.")
-    return status
-
-
-def _walk(source: Source, folder: Path, above: tuple[os.stat_result, ...]) -> Iterator[Path]:
-    status = _status(folder)
-    if any(os.path.samestat(status, ancestor) for ancestor in above):
-        raise fault(folder, "the link leads back to a folder that contains it.")
-    if len(above) > MAX_FOLDER_DEPTH:
-        raise fault(folder, f"folders are nested more than {MAX_FOLDER_DEPTH} levels deep.")
-    source.folders.append(folder)
-    with blaming(folder, "list"):
-        entries = sorted(folder.iterdir())
-    for entry in entries:
-        if any(entry.match(pattern) for pattern in _PROVENANCE):
-            source.notes.append(
-                f"{source.label(entry)} is download history: convert leaves it out."
+                self.path, "the folder holds no .safetensors or .ckpt file, and no PyTorch weights."
             )
-        elif stat.S_ISDIR(_status(entry).st_mode):
-            yield from _walk(source, entry, (*above, status))
+        return sorted(model, key=lambda weights: weights.path)
+
+    def _own(self, weights: WeightSet) -> WeightSet:
+        self.owners.update(dict.fromkeys(weights.new_paths(), weights))
+        return weights
+
+    def _open(self, entry: Path) -> WeightSet | None:
+        """The set that starts at `entry`; None for one more index of an open set."""
+        if INDEX_NAME.fullmatch(entry.name):
+            weights = self._open_index(entry)
+            if weights is None:
+                return None
         else:
-            yield entry
+            shards = self._numbered_shards(entry)
+            weights = WeightSet(entry, [open_weights(self.listing.usable(s)) for s in shards])
+        config = entry.with_name(CONFIG)
+        if config in self.listing.files or config in self.listing.unusable:
+            weights.config = self.document(config)
+        # Mistral's own form of the weights goes by params.json, which stays as it is.
+        if not (entry.name.startswith("consolidated") and self.owners):
+            weights.method = self._method(entry.parent, weights.config or {})
+        return self._own(weights)
 
+    def _method(self, folder: Path, config: Document) -> Method | None:
+        if folder not in self._methods:
+            side_files = {
+                file.name: load_document(self.listing.usable(file), MAX_INDEX_BYTES)
+                for file in self._names
+                if SIDE_FILE.fullmatch(file.name) and file.parent == folder
+            }
+            self._methods[folder] = declared_method(config, side_files)
+        return self._methods[folder]
 
-def _is_resource_fork(file: Path) -> bool:
-    """macOS leaves a `._NAME` beside each file on other systems' disks."""
-    return file.name.startswith("._")
+    def _shard(self, shard: Path, why: str = "") -> Path:
+        if self.listing.usable(shard) not in self.listing.files:
+            raise fault(shard, f"this shard is missing{why}. Download it.")
+        return shard
 
+    def _open_index(self, path: Path) -> WeightSet | None:
+        document = load_document(self.listing.usable(path), MAX_INDEX_BYTES)
+        contents = shard_contents(path, document)
+        document["weight_map"] = {}
+        shards = [self._shard(path.parent / name, f"; {path.name} lists it") for name in contents]
+        index = Index(document, shards)
+        if owner := next((self.owners[shard] for shard in shards if shard in self.owners), None):
+            if any(self.owners.get(shard) is not owner for shard in shards):
+                raise fault(path, "the index mixes the files of two models.")
+            owner.indexes[path] = index
+            self._own(owner)
+            return None
+        weights = WeightSet(path, list(map(open_weights, shards)), {path: index})
+        last = {tensor.name: tensor for tensor in weights.tensors()}
+        weights.shadowed = {
+            tensor for tensor in weights.tensors() if last[tensor.name] is not tensor
+        }
+        remarks = {
+            "lists tensors that no shard holds, which convert takes off the list": [
+                name for names in contents.values() for name in names if name not in last
+            ],
+            "has shards that repeat tensors; as in transformers, the last one counts": sorted(
+                tensor.name for tensor in weights.shadowed
+            ),
+        }
+        self.notes += [
+            f"{self.label(path)} {remark}: {some_of(names)}."
+            for remark, names in remarks.items()
+            if names
+        ]
+        return weights
 
-def _read_indexes(source: Source, files: list[Path]) -> None:
-    present = set(files)
-    for file in files:
-        if not _INDEX_NAME.fullmatch(file.name) or _is_resource_fork(file):
-            continue
-        index = source.indexes[file] = Index(load_document(file), [])
-        for name, expected in shard_contents(file, index.document).items():
-            shard = file.parent / name
-            if shard not in present:
-                raise fault(shard, f"this shard is missing; {file.name} lists it. Download it.")
-            if shard not in source.weights:
-                source.weights[shard] = open_weights(shard)
-            index.shards.append(shard)
-            if absent := set(expected) - {tensor.name for tensor in source.weights[shard].tensors}:
-                raise fault(
-                    shard,
-                    f"tensor '{min(absent)}' is missing; {file.name} lists it here. "
-                    "The index and the shards come from different versions of the model.",
-                )
-
-
-def _read_weights(source: Source, files: list[Path]) -> list[Path]:
-    """Open the weight files among `files`, and return those that are in other formats."""
-    unread = []
-    for file in files:
-        suffix = file.suffix.lower()
-        if _is_resource_fork(file):
-            continue
-        if suffix in _OTHER_WEIGHT_SUFFIXES or (suffix in _PICKLE_SUFFIXES and _is_pickled(file)):
-            unread.append(file)
-        elif suffix in SUFFIXES:
-            source.weights[file] = open_weights(file)
-    return unread
-
-
-def _is_pickled(file: Path) -> bool:
-    head = read_head(file)
-    return is_pickle(head) or (is_lfs_pointer(head) and file.suffix.lower() not in SUFFIXES)
-
-
-def _check_numbered_shards(source: Source) -> None:
-    """Without an index, names such as model-00001-of-00004 still tell that a shard is missing."""
-    listed = {shard for index in source.indexes.values() for shard in index.shards}
-    for file in source.weights:
+    def _numbered_shards(self, file: Path) -> list[Path]:
+        """Without an index, names such as model-00001-of-00004 still tell what belongs together."""
         match = _SHARD_NAME.fullmatch(file.name)
-        if match is None or file in listed:
-            continue
+        if match is None:
+            return [file]
         stem, number, tail, total = match.groups()
+
+        def numbered(index: int) -> Path:
+            return file.with_name(f"{stem}{index:0{len(number)}}{tail}")
+
         # Some publishers count from 0, so a set that has a shard 0 may end one short of its total.
-        from_zero = file.with_name(f"{stem}00000{tail}") in source.weights
-        for neighbour in (int(number) - 1, int(number) + 1):
-            shard = file.with_name(f"{stem}{neighbour:05}{tail}")
-            if 1 <= neighbour <= int(total) - from_zero and shard not in source.weights:
-                raise fault(shard, "this shard is missing. Download it.")
+        first = 0 if numbered(0) in self.listing.files else 1
+        last = int(total) - (first == 0 and numbered(int(total)) not in self.listing.files)
+        shards = [self._shard(numbered(index)) for index in range(first, last + 1)]
+        # Some of them may be another set's: an index need not list every shard.
+        return [shard for shard in shards if shard not in self.owners] if file in shards else [file]
 
 
-def _read_config(source: Source, file: Path) -> None:
-    config = source.configs[file] = load_document(file)
-    source.notes += [
-        f"{source.label(file)} also sets {setting} to bfloat16: convert leaves that to you."
-        for setting in other_bfloat16_settings(config)
-    ]
+def _indexes_first(entries: Iterable[Path]) -> list[Path]:
+    return sorted(entries, key=lambda entry: (INDEX_NAME.fullmatch(entry.name) is None, entry))
+
+
+def _join(first: WeightSet, second: WeightSet) -> bool:
+    """Loose files beside one config are one model, if they hold different tensors."""
+    if first.config is None or first.config is not second.config or first.indexes or second.indexes:
+        return False
+    names = {tensor.name for tensor in second.tensors()}
+    if any(tensor.name in names for tensor in first.tensors()):
+        return False
+    first.files += second.files
+    return True

@@ -1,22 +1,21 @@
-"""Moves a file's values through the cast kernel in small pieces, on a few threads."""
+"""Moves a file's values through the cast kernels in small pieces, on a few threads."""
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.bits import Bits, bits_type
 from .._core.losses import Losses, cast_counting
-from .._core.table import TYPES
-from ._float64 import narrow_float64
-from ._weights import Reader, Transfer
+from ._scaled import Band, Scaled, Sink
+from ._weights import BITS, VIEW_CHUNK_BYTES, Buffers, Extent, Readers, StoredTensor, Transfer
+from ._writing import Writer
 
 # Small enough to stay in cache from the read to the write, large enough to hide Python's cost.
 CHUNK_BYTES = 1 << 20
@@ -24,6 +23,7 @@ _MAX_THREADS = 4
 # On smaller tensors, threads spend longer handing over the interpreter's lock than working.
 _MIN_SHARED_BYTES = 128 << 10
 _TICK_SECONDS = 0.05
+_NO_LOSSES = Losses()
 
 Progress = Callable[[int, int], object]
 
@@ -36,45 +36,48 @@ class Cast(NamedTuple):
     round_mode: str | None
     saturate: bool
 
-    def apply(self, source: Bits, scratch: Bits) -> tuple[Bits, Losses]:
-        """Convert the bytes `source`, using the bytes `scratch` for the result if it helps."""
-        before = source.view(bits_type(self.src))
-        if self.src == "float64":
-            return narrow_float64(before, self.dst, self.round_mode, self.saturate)
-        out = scratch.view(bits_type(self.dst))[: before.size]
-        return cast_counting(
-            before, self.src, self.dst, round_mode=self.round_mode, saturate=self.saturate, out=out
-        )
+
+class Job(NamedTuple):
+    """A tensor of the result. Without a cast, it is a copy."""
+
+    tensor: StoredTensor | Scaled
+    cast: Cast | None
+    #: Why it is not cast, if it might have been.
+    kept: str | None = None
+
+    @property
+    def new_dtype(self) -> str:
+        return self.cast.dst if self.cast else self.tensor.dtype
+
+    @property
+    def new_nbytes(self) -> int:
+        if self.cast is None:
+            return self.tensor.nbytes
+        return math.prod(self.tensor.shape) * BITS[self.cast.dst] // 8
 
 
-class Writer:
-    """Writes a new file at given offsets, from any thread."""
-
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-
-    def write(self, content: bytes | memoryview, offset: int) -> None:
-        rest = memoryview(content).cast("B")
-        while rest:
-            written = os.pwrite(self._descriptor, rest, offset)
-            rest, offset = rest[written:], offset + written
-
-    def start_flush(self) -> None:
-        """Set the disk to work now, so that the final flush has little left to wait for."""
-        with suppress(AttributeError, OSError):  # Only advice, which some systems do not take.
-            os.posix_fadvise(self._descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+def changes_a_value(readers: Readers, tensor: StoredTensor, cast: Cast) -> bool:
+    """Reads only as far as the first such value."""
+    buffers, plain = Buffers(), cast._replace(saturate=False)
+    pieces = Extent(0, tensor.nbytes).split(_chunk_bytes(tensor))
+    losses = (_convert(readers, buffers, tensor, piece, plain)[1] for piece in pieces)
+    return any(lost.overflowed or lost.flushed or lost.rounded for lost in losses)
 
 
-@contextmanager
-def writing(path: Path, like: Path) -> Iterator[Writer]:
-    """Create a file no more public than `like`, and flush it to the disk at the end."""
-    mode = like.stat().st_mode & 0o777 | 0o600
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-    try:
-        yield Writer(descriptor)
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _convert(
+    readers: Readers, buffers: Buffers, tensor: StoredTensor, piece: Extent, cast: Cast | None
+) -> tuple[Bits, Losses]:
+    width = BITS[cast.src] // 8 if cast else 1
+    content = buffers.take(
+        "source", bits_type(cast.src) if cast else np.uint8, piece.length // width
+    )
+    tensor.read_into(readers, content, piece.offset)
+    if cast is None:
+        return content, _NO_LOSSES
+    out = buffers.take("result", bits_type(cast.dst), content.size)
+    return cast_counting(
+        content, cast.src, cast.dst, round_mode=cast.round_mode, saturate=cast.saturate, out=out
+    )
 
 
 class Stream:
@@ -87,42 +90,37 @@ class Stream:
         self._lock = threading.Lock()
 
     def run(
-        self,
-        reader: Reader,
-        writer: Writer | None,
-        transfers: Sequence[Transfer],
-        casts: Sequence[Cast | None],
+        self, writer: Writer | None, transfers: Sequence[Transfer], jobs: Sequence[Job]
     ) -> list[Losses]:
-        """Carry out the transfers, and return each tensor's losses. A cast of None is a copy."""
-        losses = [Losses()] * len(casts)
-        chunks = _chunks(transfers, casts)
+        """Carry out the transfers, and return each job's losses."""
+        losses = [_NO_LOSSES] * len(jobs)
+        pieces = _pieces(transfers, jobs)
         stop = threading.Event()
 
-        def work() -> None:
-            # No cast more than doubles the size.
-            source, scratch = np.empty(CHUNK_BYTES, np.uint8), np.empty(2 * CHUNK_BYTES, np.uint8)
+        def work(readers: Readers) -> None:
+            buffers = Buffers()
             while not stop.is_set():
                 with self._lock:
-                    chunk = next(chunks, None)
-                if chunk is None:
+                    transfer, piece = next(pieces, (None, None))
+                if transfer is None or piece is None:
                     return
-                content = source[: chunk.source.length]
-                reader.read_into(content.data, chunk.source.offset)
-                if cast := casts[chunk.tensor]:
-                    content, lost = cast.apply(content, scratch)
-                    with self._lock:
-                        losses[chunk.tensor] = losses[chunk.tensor].merged(lost)
-                        self.has_overflowed |= lost.overflowed > 0 and not cast.saturate
-                if writer and not self.has_overflowed:
-                    writer.write(content.data, chunk.offset)
+                job = jobs[transfer.job]
+                lost, nbytes = _carry(
+                    readers, buffers, job, transfer, piece, self._sink(writer, transfer)
+                )
                 with self._lock:
-                    self._done_bytes += chunk.source.length
+                    earlier = losses[transfer.job]
+                    losses[transfer.job] = lost if earlier is _NO_LOSSES else earlier.merged(lost)
+                    self.has_overflowed |= bool(
+                        lost.overflowed and job.cast and not job.cast.saturate
+                    )
+                    self._done_bytes += nbytes
 
-        mean_bytes = reader.size // max(len(transfers), 1)
+        mean_bytes = sum(transfer.length for transfer in transfers) // max(len(transfers), 1)
         threads = min(_MAX_THREADS, _usable_cores()) if mean_bytes >= _MIN_SHARED_BYTES else 1
-        with ThreadPoolExecutor(threads) as pool:
+        with Readers() as readers, ThreadPoolExecutor(threads) as pool:
             try:
-                running = {pool.submit(work) for _ in range(threads)}
+                running = {pool.submit(work, readers) for _ in range(threads)}
                 while running:
                     finished, running = wait(running, _TICK_SECONDS, FIRST_EXCEPTION)
                     for worker in finished:
@@ -130,18 +128,54 @@ class Stream:
                     if writer and running:
                         writer.start_flush()
                     if self._progress:
-                        self._progress(self._done_bytes, self._total_bytes)
+                        self._progress(min(self._done_bytes, self._total_bytes), self._total_bytes)
             finally:
                 stop.set()
         return losses
 
+    def _sink(self, writer: Writer | None, transfer: Transfer) -> Sink:
+        def sink(result: Bits, index: int) -> None:
+            if writer and not self.has_overflowed:
+                writer.write(result.data, transfer.offset + index * result.itemsize)
 
-def _chunks(transfers: Sequence[Transfer], casts: Sequence[Cast | None]) -> Iterator[Transfer]:
-    for tensor, source, offset in transfers:
-        cast = casts[tensor]
-        old, new = (TYPES[cast.src].bytes, TYPES[cast.dst].bytes) if cast else (1, 1)
-        for part in source.split(CHUNK_BYTES):
-            yield Transfer(tensor, part, offset + (part.offset - source.offset) // old * new)
+        return sink
+
+
+def _carry(
+    readers: Readers,
+    buffers: Buffers,
+    job: Job,
+    transfer: Transfer,
+    piece: Extent | Band,
+    sink: Sink,
+) -> tuple[Losses, int]:
+    """Convert one piece. Returns its losses, and how many bytes of the source it was."""
+    tensor, cast, _ = job
+    if isinstance(tensor, Scaled):
+        assert cast
+        assert isinstance(piece, Band)
+        lost = tensor.dequantize(readers, buffers, piece, cast, sink)
+        return lost, (piece.stop - piece.start) * tensor.row_bytes
+    assert isinstance(piece, Extent)
+    result, lost = _convert(readers, buffers, tensor, piece, cast)
+    sink(result, (piece.offset - transfer.start) // (piece.length // result.size))
+    return lost, piece.length
+
+
+def _chunk_bytes(tensor: StoredTensor) -> int:
+    return VIEW_CHUNK_BYTES if tensor.strides else CHUNK_BYTES
+
+
+def _pieces(
+    transfers: Sequence[Transfer], jobs: Sequence[Job]
+) -> Iterator[tuple[Transfer, Extent | Band]]:
+    for transfer in transfers:
+        tensor = jobs[transfer.job].tensor
+        if isinstance(tensor, Scaled):
+            yield from ((transfer, band) for band in tensor.bands())
+        else:
+            for piece in Extent(transfer.start, transfer.length).split(_chunk_bytes(tensor)):
+                yield transfer, piece
 
 
 def _usable_cores() -> int:

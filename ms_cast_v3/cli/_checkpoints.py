@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import sys
 import time
 from collections.abc import Callable
-from itertools import islice
 from typing import TextIO
 
 from .._core import cpu
 from .._core.options import resolve_dtype, resolve_round_mode
 from .._core.table import ROUND_MODES
 from ..checkpoint import CheckpointError, Report, TensorOverflowError
-from ..checkpoint._errors import Option
+from ..checkpoint._errors import Option, printable
 from ..checkpoint._report import format_bytes
 from ..checkpoint._rules import TARGETS
 from ._common import checked
 
-SOURCE_HELP = "a safetensors file, a MindSpore .ckpt, or a model folder"
+SOURCE_HELP = (
+    "a model folder, a safetensors, MindSpore or PyTorch file, or OWNER/MODEL on Hugging Face"
+)
 
 _LOG_INTERVAL_SECONDS = 5.0
 
@@ -46,9 +46,9 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
 class ProgressLine:
     """Redraws one line on a terminal. A log gets a line every few seconds, and one at the end."""
 
-    def __init__(self, verb: str, stream: TextIO, is_wanted_in_logs: bool) -> None:
+    def __init__(self, verb: str, stream: TextIO | None, is_wanted_in_logs: bool) -> None:
         self._verb, self._stream = verb, stream
-        self._is_terminal = stream.isatty()
+        self._is_terminal = stream is not None and stream.isatty()
         self._is_wanted_in_logs = is_wanted_in_logs
         self._start = self._last_logged = time.monotonic()
         self._has_logged_end = False
@@ -61,14 +61,14 @@ class ProgressLine:
         )
         is_due = done == total or now - self._last_logged >= _LOG_INTERVAL_SECONDS
         if self._is_terminal:
-            print(f"\r{line}\x1b[K", end="", file=self._stream, flush=True)
+            _log(self._stream, f"\r{line}\x1b[K")
         elif self._is_wanted_in_logs and is_due and not self._has_logged_end:
-            print(line, file=self._stream, flush=True)
+            _log(self._stream, f"{line}\n")
             self._last_logged, self._has_logged_end = now, done == total
 
     def clear(self) -> None:
         if self._is_terminal:
-            print("\r\x1b[K", end="", file=self._stream, flush=True)
+            _log(self._stream, "\r\x1b[K")
 
 
 def run_and_report(
@@ -78,7 +78,7 @@ def run_and_report(
     try:
         cpu.library()
     except (RuntimeError, ValueError) as error:  # It was never built, or a setting is wrong.
-        print(f"error: {error}", file=sys.stderr)
+        _log(sys.stderr, f"error: {error}\n")
         return 1
     try:
         try:
@@ -86,25 +86,43 @@ def run_and_report(
         finally:
             progress.clear()
     except CheckpointError as error:
-        print(f"error: {error.worded(Option.as_flag)}", file=sys.stderr)
+        _log(sys.stderr, f"error: {error.worded(Option.as_flag)}\n")
         if arguments.json and isinstance(error, TensorOverflowError):
             _print_report(error.report, arguments)
         return 1
-    _print_report(report, arguments)
+    return _print_report(report, arguments)
+
+
+def _print_report(report: Report, arguments: argparse.Namespace) -> int:
+    if arguments.json:
+        pieces = report.json_pieces()
+    else:
+        pieces = (f"{line}\n" for line in (report.lines(None) if arguments.all else report.lines()))
+    if sys.stdout is None:
+        return 0
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        for piece in pieces:
+            sys.stdout.write(piece.encode(encoding, "backslashreplace").decode(encoding))
+        sys.stdout.flush()
+    except OSError as error:
+        _silence(sys.stdout)
+        if not isinstance(error, BrokenPipeError):  # As when `| head` has seen enough.
+            done = f" {printable(report.destination)} is complete." if report.destination else ""
+            _log(sys.stderr, f"error: cannot print the report: {error.strerror}.{done}\n")
+            return 1
     return 0
 
 
-def _print_report(report: Report, arguments: argparse.Namespace) -> None:
-    try:
-        if arguments.json:
-            # In ASCII, with controls escaped. Joining all pieces at once would take much memory.
-            pieces = json.JSONEncoder(indent=2).iterencode(report.to_dict())
-            while batch := "".join(islice(pieces, 10_000)):
-                sys.stdout.write(batch)
-            print(flush=True)
-        else:
-            text = report.to_text(limit=None) if arguments.all else report.to_text()
-            encoding = sys.stdout.encoding or "utf-8"
-            print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
-    except BrokenPipeError:  # `| head` has seen enough; keep Python's last flush quiet too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _log(stream: TextIO | None, text: str) -> None:
+    """A log that is closed or full is no reason to stop a conversion."""
+    if stream is not None:
+        try:
+            print(text, end="", file=stream, flush=True)
+        except OSError:
+            _silence(stream)
+
+
+def _silence(stream: TextIO) -> None:
+    """Python would fail again, flushing at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

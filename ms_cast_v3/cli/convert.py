@@ -5,10 +5,14 @@ from __future__ import annotations
 import argparse
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from .. import checkpoint
 from ._checkpoints import SOURCE_HELP, ProgressLine, add_shared_arguments, run_and_report
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +24,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATTERN",
-        help="store the tensors whose names match, such as '*norm*', as float32; may be repeated",
+        help="store matching tensors, such as '*norm*' or 'vae/*', as float32; may be repeated",
+    )
+    parser.add_argument(
+        "--copy",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="leave matching tensors byte for byte; may be repeated",
+    )
+    parser.add_argument(
+        "--narrow-all",
+        action="store_true",
+        help="also cast optimizer states, and tensors that were stored wider than the rest",
+    )
+    parser.add_argument(
+        "--keep-quantized",
+        action="store_true",
+        help="leave FP8 and FP4 weights and their scales as they are",
     )
     parser.add_argument(
         "--saturate", action="store_true", help="clamp values that overflow instead of stopping"
     )
-    parser.add_argument("--force", action="store_true", help="replace DST if it exists")
+    parser.add_argument(
+        "--force", action="store_true", help="replace DST if it is a file or a checkpoint"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,12 +61,32 @@ def run(arguments: argparse.Namespace) -> int:
         round_mode=arguments.round_mode,
         saturate=arguments.saturate,
         keep=arguments.keep,
+        copy=arguments.copy,
+        narrow_all=arguments.narrow_all,
+        keep_quantized=arguments.keep_quantized,
         force=arguments.force,
         progress=progress,
     )
-    # Leaving by an exception removes the partial result.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
+    with _stopping_once():
         return run_and_report(arguments, progress, operation)
+
+
+@contextmanager
+def _stopping_once() -> Iterator[None]:
+    """The first signal raises, which removes the partial result. Later ones let that finish."""
+    is_stopping = False
+
+    def stop(number: int, _frame: object) -> None:
+        nonlocal is_stopping
+        if not is_stopping:
+            is_stopping = True
+            raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    # A signal that is ignored, as under nohup, stays so.
+    heeded = [number for number in _STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, stop) for number in heeded}
+    try:
+        yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import safetensors
 
-from ms_cast_v3._core.bits import bits_type
 from tests.support import reference
+from tests.support.spec import bits_type
 
 CODES = {"float16": "F16", "bfloat16": "BF16", "float32": "F32", "float64": "F64"}
 CONFIG = {"model_type": "llama", "torch_dtype": "bfloat16", "name": "模型"}
@@ -96,3 +96,9 @@ def snapshot(root):
         )
         for path in entries
     }
+
+
+def save_quantized(parent, tensors, settings):
+    save(parent / "in" / "model.safetensors", tensors)
+    save_json(parent / "in" / "config.json", {"dtype": "bfloat16", "quantization_config": settings})
+    return parent / "in"

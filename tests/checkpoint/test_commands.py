@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 from ms_cast_v3._core import cpu
+from ms_cast_v3.checkpoint import inspect
 from ms_cast_v3.cli import main
 from ms_cast_v3.cli._checkpoints import ProgressLine
-from tests.checkpoint.files import bits_in, entry, floats, framed, load, save
+from tests.checkpoint.files import bits_in, entry, floats, framed, load, save, save_quantized
 
 HOSTILE = "-a\x1b]0;title\x07\x9b2J\u202e\r\nb"
 
@@ -53,7 +54,7 @@ def test_inspect_as_text(run, lossy):
         "",
         "Note: NaN already in the source: exact.",
         "",
-        "float16 would change 5 of 8 values, 1 of them to zero; "
+        "Weights only, not activations: float16 would change 5 of 8 values, 1 of them to zero; "
         "1 in 1 tensor would overflow: use --keep or --saturate.",
     ]
     assert "\nids  " in run("inspect", lossy, "--all")[1]
@@ -113,6 +114,33 @@ def test_convert_passes_its_options_on(run, lossy, out):
     assert json.loads(run("convert", lossy, out, *options, "--force")[1])["destination"] == str(out)
     assert bits_in(out, "flushed", "float16").tolist() == [[1, 0x3C00]]
     assert bits_in(out, "it's [big]", "float16").tolist() == [0x7BFF]
+
+
+def test_the_flags_that_keep_or_narrow(run, tmp_path, out):
+    tensors = {"l.weight": ("F8_E4M3", np.ones((1, 1), np.uint8)), "l.weight_scale": floats(2)}
+    tensors |= {"a": floats([1, 2]), "wide": floats([0.1], "float32")}
+    source = save_quantized(tmp_path, tensors, {"quant_method": "fp8"})
+    for flags, codes in {
+        (): ["F16", "F16", "F32"],
+        ("--copy", "a"): ["BF16", "F16", "F32"],
+        ("--narrow-all",): ["F16", "F16", "F16"],
+        ("--keep-quantized",): ["F16", "F8_E4M3", "BF16", "F32"],
+    }.items():
+        report = json.loads(run("convert", source, out, "--force", "--json", *flags)[1])
+        assert [code for _, (code, *_) in sorted(load(out / "model.safetensors").items())] == codes
+    assert {"name": "wide", "file": "model.safetensors", "reason": "wide"} in report["kept"]
+    assert json.loads(run("inspect", source, "--json")[1]) == inspect(source).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status"), [(">/dev/full", 1), ("2>/dev/full", 0), ("2>&-", 0)]
+)
+def test_a_full_or_closed_stream_does_not_stop_a_conversion(model, out, redirection, status):
+    command = shlex.join([sys.executable, "-m", "ms_cast_v3", "convert", str(model), str(out)])
+    result = subprocess.run(f"{command} {redirection}", shell=True, capture_output=True, text=True)
+    assert (result.returncode, out.exists()) == (status, True)
+    assert "Traceback" not in result.stderr
+    assert ("cannot print the report" in result.stderr) == bool(status)
 
 
 def test_a_wrong_option_lists_the_right_ones(run, lossy, capsys):

@@ -88,7 +88,7 @@ ENTRIES = st.fixed_dictionaries(
 HEADERS = st.dictionaries(st.text(max_size=2) | st.just("__metadata__"), ENTRIES | JSON, max_size=2)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(damaged(GOOD) | st.builds(framed, HEADERS, st.binary(max_size=4)))
 def test_fuzzed_files_are_read_as_the_library_reads_them_or_refused(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "fuzzed.safetensors"

@@ -1,6 +1,7 @@
 """The source is never changed, and the destination appears whole or not at all."""
 
 import errno
+import fcntl
 import itertools
 import os
 import shutil
@@ -10,8 +11,8 @@ import sys
 
 import pytest
 
-from ms_cast_v3.checkpoint import CheckpointError, _destination, convert
-from tests.checkpoint.files import SHARDS, load, snapshot
+from ms_cast_v3.checkpoint import CheckpointError, _destination, _staging, convert
+from tests.checkpoint.files import SHARDS, floats, load, save, snapshot
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def renaming(request, monkeypatch):
 def fill(folder):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    (folder / "old.txt").write_text("old")
+    (folder / "model.safetensors").write_text("old")
     return snapshot(folder)
 
 
@@ -48,7 +49,7 @@ def test_only_force_replaces(model, out, expected):
 def test_a_destination_that_appears_meanwhile_is_kept(model, out):
     with pytest.raises(CheckpointError, match="already exists"):
         convert(model, out, progress=lambda *_: fill(out))
-    assert snapshot(out) == {"old.txt": b"old"}
+    assert snapshot(out) == {"model.safetensors": b"old"}
 
 
 def test_a_second_run_leaves_a_live_one_alone(model, out, expected):
@@ -207,7 +208,7 @@ def test_a_kill_at_any_step(model, out, expected, is_replacing, pytestconfig):
     before = snapshot(model)
     command = [sys.executable, "-c", KILLED_AT_EVERY_STEP, model, out, str(int(is_replacing))]
     states = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True).splitlines()
-    old = str([("old.txt", b"old")] if is_replacing else None)
+    old = str([("model.safetensors", b"old")] if is_replacing else None)
     assert [state for state, _ in itertools.groupby(states)] == [old, str(sorted(expected.items()))]
     assert len(states) > 15
     assert snapshot(model) == before
@@ -225,7 +226,7 @@ def test_a_kill_between_two_renames_is_undone_by_the_next_run(model, out, monkey
 
     with monkeypatch.context() as patch:
         patch.setattr(_destination, "_rename_with_flags", lambda *_: False)
-        patch.setattr(_destination.Destination, "_discard", lambda *_: None)
+        patch.setattr(_staging, "_discard", lambda folder, lock, *_: os.close(lock))
         patch.setattr(os, "rename", die_before_publishing)
         with pytest.raises(KeyboardInterrupt):
             convert(model, out, force=True)
@@ -235,13 +236,114 @@ def test_a_kill_between_two_renames_is_undone_by_the_next_run(model, out, monkey
     assert snapshot(out) == old
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
-def test_a_polite_signal_leaves_nothing_behind(model, out, number, status):
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130), (signal.SIGHUP, 129)]
+)
+def test_a_signal_leaves_nothing_behind_however_often_it_comes(model, out, number, status):
     program = (
         "import os, signal, sys; from ms_cast_v3.cli import main;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
-        f"os.fsync = lambda _: signal.raise_signal({int(number)}); sys.exit(main())"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL); unlink = os.unlink;"
+        f"os.fsync = lambda _: signal.raise_signal({int(number)});"
+        "os.unlink = lambda *words, **more: (os.fsync(0), unlink(*words, **more)); sys.exit(main())"
     )
     result = subprocess.run([sys.executable, "-c", program, "convert", model, out], check=False)
     assert result.returncode == status
+    assert list(out.parent.iterdir()) == [model]
+
+
+def test_an_interrupted_clean_up_goes_on(model, out, monkeypatch):
+    rmtree, interruptions = shutil.rmtree, [KeyboardInterrupt, KeyboardInterrupt]
+
+    def interrupt(*_):
+        raise interruptions.pop()
+
+    monkeypatch.setattr(
+        shutil, "rmtree", lambda *a, **k: interrupt() if interruptions else rmtree(*a, **k)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        convert(model, out, progress=interrupt)
+    assert list(out.parent.iterdir()) == [model]
+
+
+def test_a_leftover_without_its_lock_is_removed(model, out, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(_staging, "_discard", lambda folder, *_: (folder / "lock").unlink())
+        convert(model, out)
+    convert(model, out, force=True)
+    assert set(out.parent.iterdir()) == {model, out}
+
+
+@pytest.mark.parametrize("moment", [(fcntl, "flock"), (_destination, "_rename_with_flags")])
+def test_a_parallel_run_fails_nobody(model, out, expected, monkeypatch, moment):
+    original = getattr(*moment)
+
+    def after_another_run(*arguments):
+        monkeypatch.setattr(*moment, original)
+        convert(model, out, "float32", force=True)
+        return original(*arguments)
+
+    monkeypatch.setattr(*moment, after_another_run)
+    convert(model, out, force=True)
+    assert snapshot(out) == expected
+    assert set(out.parent.iterdir()) == {model, out}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["thesis.tex"],
+        ["config.json"],
+        ["another/model.safetensors"],
+        ["x.safetensors", "y.safetensors"],
+    ],
+)
+def test_force_does_not_wipe_what_is_no_checkpoint(model, out, names):
+    for name in names:
+        save(out / name, {})
+    before = snapshot(out)
+    with pytest.raises(CheckpointError, match="not a checkpoint"):
+        convert(model, out, force=True)
+    assert snapshot(out) == before
+
+
+def test_force_replaces_an_earlier_result_of_any_shape(tmp_path, out):
+    save(tmp_path / "in" / "rank_0" / "w.safetensors", {"w": floats([1])})
+    convert(tmp_path / "in", out)
+    (out / "rank_0").chmod(0o555)
+    convert(tmp_path / "in", out, "float32", force=True)
+    assert load(out / "rank_0" / "w.safetensors")["w"][0] == "F32"
+    assert set(tmp_path.iterdir()) == {tmp_path / "in", out}
+
+
+def test_the_copy_is_no_more_public(model, out):
+    (model / "private").mkdir(0o700)
+    model.chmod(0o750)
+    (model / "config.json").chmod(0o640)
+    if os.geteuid() == 0:
+        os.chown(model / "config.json", -1, 4321)
+    convert(model, out)
+    for name in ("", "private", "config.json"):
+        old, new = (model / name).stat(), (out / name).stat()
+        assert (new.st_mode & ~old.st_mode, new.st_gid) == (0, old.st_gid)
+
+
+def test_a_file_goes_into_a_folder_that_ends_in_a_slash(model, out):
+    assert convert(model / SHARDS[0], f"{out}/").destination == str(out / SHARDS[0])
+    assert load(out / SHARDS[0])["embed.权重"][0] == "F16"
+
+
+@pytest.mark.parametrize("name", [*SHARDS, "config.json", "tokenizer.json"])
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_source_that_changes_meanwhile_is_an_error(model, out, name, is_replaced):
+    def save_again(*_):
+        path = model / name
+        before, content = path.stat(), path.read_bytes()
+        if is_replaced:
+            path.unlink()
+        path.write_bytes(content)
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns + 1))
+
+    with pytest.raises(CheckpointError, match=f"{name}: the file changed"):
+        convert(model, out, progress=save_again)
     assert list(out.parent.iterdir()) == [model]

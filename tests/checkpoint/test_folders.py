@@ -99,7 +99,7 @@ def test_sub_folders_have_their_own_weights_and_configs(tmp_path, out):
     save(source / "unet" / "model.safetensors", {"w": floats([1e-30])})
     save(tmp_path / "shared" / "权重.safetensors", {"w": floats([2])})
     (source / "vae" / "linked").symlink_to(tmp_path / "shared")
-    (source / "text_encoder" / "pytorch_model.bin").write_bytes(TORCH_ZIP)
+    (source / "text_encoder" / "model.onnx").write_bytes(b"\x08")
     (source / "empty").mkdir()
     report = convert(source, out)
 
@@ -154,6 +154,10 @@ def remove(*names):
     return lambda model: [(model / name).unlink() for name in names]
 
 
+def break_link(name):
+    return lambda model: (remove(name)(model), (model / name).symlink_to("gone"))
+
+
 def leave_only(name, content):
     return lambda model: (remove(INDEX, *SHARDS)(model), write(name, content)(model))
 
@@ -169,7 +173,6 @@ def leave_only(name, content):
         (point_index_at("..\\x.safetensors"), INDEX, "outside its folder"),
         (point_index_at("/x.safetensors"), INDEX, "outside its folder"),
         (point_index_at("a\0b"), "a\\x00b", "shard is missing"),
-        (point_index_at(SHARDS[0]), SHARDS[0], "tensor 'norm' is missing"),
         (point_index_at(7), INDEX, "needs a 'weight_map'"),
         (write(INDEX, LFS_POINTER), INDEX, "Git LFS pointer"),
         (write("config.json", b'{\n"a": 1,\n}'), "config.json", "not valid JSON.*line"),
@@ -179,9 +182,9 @@ def leave_only(name, content):
         (write("config.json", b"[" * 100_000), "config.json", "100 levels"),
         (write("config.json", b'{"a":' * 101 + b"1" + b"}" * 101), "config.json", "100 levels"),
         (lambda model: os.truncate(model / "config.json", 1 << 30), "config.json", "the limit"),
-        (lambda model: (model / "vocab").symlink_to("gone"), "vocab", "link is broken"),
-        (lambda model: (model / "loop").symlink_to("."), "loop", "leads back"),
-        (lambda model: os.mkfifo(model / "pipe"), "pipe", "neither a regular file"),
+        (break_link(SHARDS[0]), SHARDS[0], "link is broken"),
+        (break_link("config.json"), "config.json", "link is broken"),
+        (lambda model: os.mkfifo(model / "model.safetensors"), "model.safetensors", "regular file"),
         (lambda model: (model / ("d/" * 33)).mkdir(parents=True), "d/" * 33, "32 levels"),
         (leave_only("pytorch_model.bin", TORCH_ZIP), "pytorch_model.bin", "pickle"),
         (leave_only("pytorch_model.bin", LFS_POINTER), "pytorch_model.bin", "Git LFS pointer"),

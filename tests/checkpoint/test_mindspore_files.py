@@ -46,7 +46,7 @@ def test_mindspore_loads_the_result(tmp_path, monkeypatch, kind, to, crc_check):
     options = {"format": kind, "crc_check": crc_check}
     source = save_with_mindspore(tmp_path / f"in.{kind}", appended, **options)
     out = tmp_path / f"out.{kind}"
-    report = convert(source, out, to)
+    report = convert(source, out, to, narrow_all=True)
 
     before, after = (ms.load_checkpoint(str(path), **options) for path in (source, out))
     assert list(after) == list(before)
