@@ -1,6 +1,7 @@
-"""Time `ms-cast-v3 convert` beside cp and a plain PyTorch script, and measure its peak memory.
+"""Time `ms-cast-v3 convert` beside cp and PyTorch's libraries, and measure its peak memory.
 
-Needs torch, and 9 GB free in the working folder and in /dev/shm.
+Needs torch, transformers, compressed-tensors and torchao, and 9 GB free in the working folder and
+in /dev/shm.
 """
 
 from __future__ import annotations
@@ -8,12 +9,13 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,17 +26,58 @@ from doc_tables import markdown_table, write_section
 from ms_cast_v3.checkpoint import read_tensors
 
 Command = Sequence["str | Path"]
-Shapes = Mapping[str, tuple[int, ...]]
+#: For each name, a key of `FILLS` and a shape.
+Tensors = Mapping[str, tuple[str, tuple[int, ...]]]
 
 OURS = (sys.executable, "-m", "ms_cast_v3")
-CONVERT, COPY, SCRIPT = "`ms-cast-v3 convert`", "`cp`", "PyTorch script"
+FILE = "model.safetensors"
 
-PYTORCH_SCRIPT = """
-import sys, torch
+_random = np.random.default_rng(0)
+_COUNT = 5_000_011
+#: A safetensors code, its width, and bytes that are repeated to fill tensors.
+FILLS: dict[str, tuple[str, int, Callable[[], bytes]]] = {
+    "bfloat16": ("BF16", 2, lambda: as_bits(_random.normal(0, 0.02, _COUNT), "bfloat16").tobytes()),
+    "fp8": (
+        "F8_E4M3",
+        1,
+        lambda: _random.choice(np.r_[0:127, 128:255], _COUNT).astype("u1").tobytes(),
+    ),
+    "fp4": ("U8", 1, lambda: _random.bytes(_COUNT)),
+    "scales": ("F32", 4, lambda: _random.uniform(1e-4, 1e-3, _COUNT).astype("f4").tobytes()),
+    "exponents": ("U8", 1, lambda: _random.integers(118, 124, _COUNT, "u1").tobytes()),
+}
+
+# What a user of each library would write. It prints the time at which its imports are done.
+SCRIPT = """
+import sys, time, torch
 from safetensors.torch import load_file, save_file
-tensors = load_file(sys.argv[1])
-save_file({name: t.to(torch.float16) for name, t in tensors.items()}, sys.argv[2], {"format": "pt"})
+{}
+print(time.perf_counter(), file=sys.stderr)
+t = load_file(sys.argv[1])
+plain = {{n.removesuffix("_blocks"): convert(t[n], n) for n in t if "_scale" not in n}}
+save_file(plain, sys.argv[2], {{"format": "pt"}})
 """
+CAST = {"PyTorch": "convert = lambda w, n: w.half()"}
+BLOCK_FP8 = {
+    "compressed-tensors": """
+from compressed_tensors.entrypoints.convert import FP8BlockDequantizer
+one = FP8BlockDequantizer(dtype=torch.float16)._create_dequantized_weight
+convert = lambda w, n: one(w, t[n + "_scale_inv"]).contiguous()""",
+    "transformers": """
+from transformers.integrations.finegrained_fp8 import Fp8Dequantize
+one = Fp8Dequantize(None)._dequantize_one
+convert = lambda w, n: one(w, t[n + "_scale_inv"], torch.float16)""",
+}
+MXFP4 = {
+    "transformers": """
+from transformers.integrations.mxfp4 import convert_moe_packed_tensors as one
+convert = lambda w, n: one(w, t[n.replace("_blocks", "_scales")], dtype=torch.float16)""",
+    "torchao": """
+from torchao.prototype.mx_formats.mx_tensor import to_dtype as one
+scales = lambda n: t[n.replace("_blocks", "_scales")].view(torch.float8_e8m0fnu)
+fp4 = torch.float4_e2m1fn_x2
+convert = lambda w, n: one(w.flatten(-2), scales(n), fp4, 32, torch.float16).mT.contiguous()""",
+}
 
 # A child starts with its parent's peak memory, so a bare interpreter starts each command. The clock
 # stops when the output is on the disk, whether or not the command flushed it.
@@ -44,9 +87,9 @@ start = time.perf_counter()
 silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 child = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ, file_actions=silence)
 _, status, usage = os.wait4(child, 0)
-if os.path.exists(sys.argv[1]):
+if os.path.isfile(sys.argv[1]):
     os.fsync(os.open(sys.argv[1], os.O_RDONLY))
-print(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+print(start, time.perf_counter(), usage.ru_maxrss * 1024 / 1e6)
 sys.exit(status != 0)
 """
 
@@ -55,139 +98,183 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
 
-def measure(command: Command, output: Path) -> Run:
+
+class Model(NamedTuple):
+    tensors: Tensors
+    settings: object = None
+    libraries: Mapping[str, str] = CAST
+
+
+def measure(command: Command, output: Path, skips_imports: bool = False) -> Run:
+    shutil.rmtree(output, ignore_errors=True)
     output.unlink(missing_ok=True)
     words = [sys.executable, "-S", "-c", LAUNCHER, output, *command]
     result = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)
     if result.returncode != 0:
         sys.exit(f"{command} failed:\n{result.stderr}")
-    return Run(*map(float, result.stdout.split()))
+    start, end, megabytes = map(float, result.stdout.split())
+    return Run(end - (float(result.stderr.split()[-1]) if skips_imports else start), megabytes)
 
 
-def llama_shapes(layers: int) -> Shapes:
-    """With 24 layers, a Llama of 1.35 billion weights."""
-    hidden, inner, vocabulary = 2048, 5504, 32000
+def median_of(rounds: int, command: Command, output: Path) -> Run:
+    """After a run to warm up: in a virtual machine, memory that was just freed is faster."""
+    measure(command, output)
+    seconds, megabytes = zip(*(measure(command, output) for _ in range(rounds)))
+    return Run(statistics.median(seconds), max(megabytes))
+
+
+def block_fp8(shapes: Mapping[str, tuple[int, ...]], libraries: Mapping[str, str]) -> Model:
+    tensors = {}
+    for name, shape in shapes.items():
+        tensors[name] = "fp8", shape
+        tensors[f"{name}_scale_inv"] = "scales", tuple(-(-length // 128) for length in shape)
+    return Model(tensors, {"quant_method": "fp8", "weight_block_size": [128, 128]}, libraries)
+
+
+def models(layers: int) -> dict[str, Model]:
+    """With 24 layers: the matrices of a Llama, or gpt-oss experts, of about 1.2 billion weights."""
+    hidden, inner = 2048, 5504
     layer = {
         **{f"{name}_proj": (hidden, hidden) for name in "qkvo"},
         **{f"{name}_proj": (inner, hidden) for name in ("gate", "up")},
         "down_proj": (hidden, inner),
-        **{f"{name}_norm": (hidden,) for name in ("input", "post_attention")},
     }
+    llama = {f"{n}.{name}.weight": shape for n in range(layers) for name, shape in layer.items()}
+    experts: dict[str, tuple[str, tuple[int, ...]]] = {}
+    for n in range(layers):
+        for name, rows in (("gate_up_proj", 5760), ("down_proj", 2880)):
+            experts[f"{n}.{name}_blocks"] = "fp4", (2, rows, 90, 16)
+            experts[f"{n}.{name}_scales"] = "exponents", (2, rows, 90)
     return {
-        **dict.fromkeys(("embed_tokens", "lm_head"), (vocabulary, hidden)),
-        **{f"layers.{n}.{name}": shape for n in range(layers) for name, shape in layer.items()},
+        "bfloat16": Model({name: ("bfloat16", shape) for name, shape in llama.items()}),
+        "block FP8": block_fp8(llama, BLOCK_FP8),
+        "MXFP4 (gpt-oss)": Model(experts, {"quant_method": "mxfp4"}, MXFP4),
     }
 
 
-def write_model(path: Path, shapes: Shapes) -> None:
-    """bfloat16 weights, normal with deviation 0.02, of which float16 changes 1 in 5,000."""
-    header, size = {}, 0
-    for name, shape in shapes.items():
-        start, size = size, size + 2 * math.prod(shape)
-        header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": (start, size)}
+def write_model(folder: Path, model: Model, shards: int = 1) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    config = {"dtype": "bfloat16", "quantization_config": model.settings}
+    (folder / "config.json").write_text(json.dumps(config))
+    names, weight_map = list(model.tensors), {}
+    fills = {fill: memoryview(FILLS[fill][2]()) for fill in {f for f, _ in model.tensors.values()}}
+    for shard in range(shards):
+        file = FILE if shards == 1 else f"model-{shard + 1:05}-of-{shards:05}.safetensors"
+        part = names[shard * len(names) // shards : (shard + 1) * len(names) // shards]
+        write_file(folder / file, {name: model.tensors[name] for name in part}, fills)
+        weight_map.update(dict.fromkeys(part, file))
+    if shards > 1:
+        (folder / f"{FILE}.index.json").write_text(json.dumps({"weight_map": weight_map}, indent=2))
+    subprocess.run(["sync", "--file-system", folder], check=True)
+
+
+def write_file(path: Path, tensors: Tensors, fills: Mapping[str, memoryview]) -> None:
+    header, lengths, size = {}, [], 0
+    for name, (fill, shape) in tensors.items():
+        code, width, _ = FILLS[fill]
+        start, size = size, size + width * math.prod(shape)
+        header[name] = {"dtype": code, "shape": shape, "data_offsets": (start, size)}
+        lengths.append((fills[fill], size - start))
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
-    block = as_bits(np.random.default_rng(0).normal(0, 0.02, 5_000_011), "bfloat16").tobytes()
     with path.open("wb") as file:
         file.write(len(text).to_bytes(8, "little") + text)
-        for written in range(0, size, len(block)):
-            file.write(block[: size - written])
-    measure(["sync", path], path.with_name("nothing"))
+        for content, length in lengths:
+            for written in range(0, length, len(content)):
+                file.write(content[: length - written])
 
 
 def fingerprint(path: Path) -> dict[str, object]:
     return {name: (t, shape, zlib.crc32(bits.data)) for name, t, shape, bits in read_tensors(path)}
 
 
-def race(folder: Path, shapes: Shapes, rounds: int) -> dict[str, Run]:
-    """Each peer's median time and highest memory, after a run to warm up."""
+def race(folder: Path, model: Model, rounds: int) -> list[str]:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        source, output = Path(scratch, "in.safetensors"), Path(scratch, "out.safetensors")
-        write_model(source, shapes)
-        commands: dict[str, Command] = {
-            CONVERT: [*OURS, "convert", source, output, "--to", "float16"],
-            SCRIPT: [sys.executable, "-c", PYTORCH_SCRIPT, source, output],
-            COPY: ["cp", "--reflink=never", source, output],
-        }
-        results, written = {}, {}
-        # Not in turns: in a virtual machine, a run is faster after one that freed much memory.
-        for name, command in commands.items():
-            measure(command, output)
-            seconds, megabytes = zip(*(measure(command, output) for _ in range(rounds)))
-            results[name] = Run(statistics.median(seconds), max(megabytes))
-            if name != COPY:
-                written[name] = fingerprint(output)
-    if written[CONVERT] != written[SCRIPT]:
-        sys.exit("ms-cast-v3 and PyTorch wrote different tensors")
-    return results
+        source, ours, theirs = (Path(scratch, name) for name in ("in", "ours", "theirs"))
+        write_model(source, model)
+        convert = median_of(rounds, [*OURS, "convert", source, ours], ours)
+        copy = median_of(rounds, ["cp", "--reflink=never", ours / FILE, theirs], theirs)
+        expected, libraries = fingerprint(ours), {}
+        for name, code in model.libraries.items():
+            command: Command = [sys.executable, "-c", SCRIPT.format(code), source / FILE, theirs]
+            libraries[name] = measure(command, theirs, skips_imports=True)
+            if fingerprint(theirs) != expected:
+                sys.exit(f"ms-cast-v3 and {name} wrote different tensors")
+        size = theirs.stat().st_size
+    name = min(libraries, key=libraries.__getitem__)
+    return [
+        f"{size / 1e9:.1f} GB",
+        str(convert),
+        f"{libraries[name]} ({name})",
+        f"{libraries[name].seconds / convert.seconds:.1f}x",
+        f"{convert.seconds / copy.seconds:.2f}x",
+    ]
 
 
-def speed_table(folders: Mapping[str, Path], shapes: Shapes, rounds: int) -> str:
-    rows = []
-    for place, folder in folders.items():
-        runs = race(folder, shapes, rounds)
-        ours = runs[CONVERT].seconds
-        rows.append(
-            [
-                place,
-                *(f"{run.seconds:.2f} s, {run.megabytes:,.0f} MB" for run in runs.values()),
-                f"{runs[SCRIPT].seconds / ours:.1f}x",
-                f"{ours / runs[COPY].seconds:.2f}x",
-            ]
+def speed_table(folders: Mapping[str, Path], layers: int, rounds: int) -> str:
+    rows = [
+        [name, place, *race(folder, model, rounds)]
+        for name, model in models(layers).items()
+        for place, folder in folders.items()
+    ]
+    header = ["Source", "On", "Output", "`convert`", "Fastest library", "Speed-up"]
+    return markdown_table([*header, "Time over `cp` of the output"], rows)
+
+
+def memory_line(folder: Path, layers: int) -> str:
+    names = [
+        f"model.layers.{n // 900}.mlp.experts.{n % 900}.down_proj.weight" for n in range(200_000)
+    ]
+    many = Model(dict.fromkeys(names, ("bfloat16", (32, 32))))
+    runs = {}
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        source, output = Path(scratch, "in"), Path(scratch, "out")
+        convert: Command = [*OURS, "convert", source, output, "--json"]
+        for label, model, shards in (
+            ("200,000 tensors in one file", many, 1),
+            (
+                "as many of block FP8 in 100 shards",
+                block_fp8(dict.fromkeys(names[::2], (32, 32)), {}),
+                100,
+            ),
+            ("one tensor", Model({"weight": ("bfloat16", (layers * 2048, 24576))}), 1),
+        ):
+            write_model(source, model, shards)
+            runs[label] = measure(convert, output)
+        shutil.rmtree(output)
+        pickle = "import sys, torch; from safetensors.torch import load_file as load;"
+        pickle += "torch.save({n: t.T for n, t in load(sys.argv[1]).items()}, sys.argv[2])"
+        subprocess.run(
+            [sys.executable, "-c", pickle, source / FILE, source / "pytorch_model.bin"], check=True
         )
-    ratios = ("Speed over the script (target: 2x or more)", "Time over `cp` (target: 2x or less)")
-    return markdown_table(["Files on", CONVERT, SCRIPT, COPY, *ratios], rows)
-
-
-def memory_table(folder: Path, weights: int) -> str:
-    one_tensor = {"weight": (weights,)}
-    many = {f"model.layers.{n}.mlp.experts.down_proj.weight": (64, 64) for n in range(100_000)}
-    rows = []
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        source, output = Path(scratch, "in.safetensors"), Path(scratch, "out.safetensors")
-        commands: dict[str, Command] = {
-            "inspect": [*OURS, "inspect", source],
-            "convert --to float16": [*OURS, "convert", source, output, "--to", "float16"],
-            "convert --to float32": [*OURS, "convert", source, output, "--to", "float32"],
-        }
-        for label, shapes in (("one tensor", one_tensor), (f"{len(many):,} tensors", many)):
-            write_model(source, shapes)
-            runs = [measure(command, output) for command in commands.values()]
-            cells = (f"{run.seconds:.2f} s, {run.megabytes:,.0f} MB" for run in runs)
-            rows.append([f"{source.stat().st_size / 1e9:.1f} GB in {label}", *cells])
-    return markdown_table(["File (target: under 300 MB)", *(f"`{c}`" for c in commands)], rows)
-
-
-def start_up() -> str:
-    command = [*OURS, "convert", "--help"]
-    seconds = statistics.median(measure(command, Path("/nonexistent")).seconds for _ in range(5))
-    return f"`convert --help`, which imports all that a conversion does, takes {seconds:.2f} s."
+        (source / FILE).unlink()
+        runs["that tensor transposed, in a `.bin`"] = measure(convert, output)
+    return "; ".join(f"{label}: {run}" for label, run in runs.items())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path(), help="a folder on the disk to test")
-    parser.add_argument("--layers", type=int, default=24, help="24 make a file of 2.7 GB")
+    parser.add_argument("--layers", type=int, default=24, help="24 make a result of 2.4 GB")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--write-docs", action="store_true", help="update docs/checkpoints.md")
+    parser.add_argument("--write-docs", action="store_true", help="update docs/performance.md")
     arguments = parser.parse_args()
-    shapes = llama_shapes(arguments.layers)
-    weights = sum(map(math.prod, shapes.values()))
-    folders = {"disk": arguments.folder, "memory (tmpfs)": Path("/dev/shm")}
+    folders = {"disk": arguments.folder, "tmpfs": Path("/dev/shm")}
     text = "\n\n".join(
         [
-            f"{2 * weights / 1e9:.1f} GB of bfloat16 in {len(shapes)} tensors, to float16. "
-            f"Median time of {arguments.rounds} runs, and peak memory. {machine()}.",
-            speed_table(folders, shapes, arguments.rounds),
-            "Other shapes of file, on disk, one run each:",
-            memory_table(arguments.folder, weights),
-            start_up(),
+            f"To float16. Time (median of {arguments.rounds} runs; one for a library) and peak "
+            f"memory. {machine()}.",
+            speed_table(folders, arguments.layers, arguments.rounds),
+            f"Other shapes, on disk: {memory_line(arguments.folder, arguments.layers)}.",
         ]
     )
     print(text)
     if arguments.write_docs:
-        write_section("checkpoints.md", "bench_convert", text)
+        write_section("performance.md", "bench_convert", text)
 
 
 if __name__ == "__main__":

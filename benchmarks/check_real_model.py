@@ -1,6 +1,7 @@
 """Convert a published bfloat16 model, and check it with PyTorch, transformers and MindSpore.
 
-Downloads 270 MB. Needs torch and transformers.
+It is then quantized with compressed-tensors and converted back.
+Downloads 270 MB. Needs torch, transformers, accelerate and compressed-tensors.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from typing import Any
 
 import mindspore
 import torch
+from check_formats import compress, projections
 from doc_tables import write_section
 from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
@@ -30,16 +32,19 @@ def require(holds: object, claim: str) -> None:
     print(f"ok: {claim}")
 
 
-def continuation(folder: Path) -> str:
-    """The model's greedy words, computed in float32 so that only the stored weights differ."""
-    tokenizer: Any = AutoTokenizer.from_pretrained(folder)
-    model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    tokens = model.generate(**tokenizer(PROMPT, return_tensors="pt"), max_new_tokens=12)
+def load(folder: Path) -> Any:
+    """In float32, so that only the stored weights differ."""
+    return AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+
+
+def continuation(model: Any) -> str:
+    tokenizer: Any = AutoTokenizer.from_pretrained(MODEL)
+    tokens = model.generate(**tokenizer(PROMPT, return_tensors="pt"), max_new_tokens=24)
     return str(tokenizer.decode(tokens[0]))
 
 
 def check(source: Path, result: Path) -> None:
-    report = checkpoint.convert(source, result, "float16")
+    report = checkpoint.convert(MODEL, result, "float16")
     original = load_file(source / "model.safetensors")
     expected = {name: tensor.half() for name, tensor in original.items()}
     pairs = [(tensor.float(), expected[name].float()) for name, tensor in original.items()]
@@ -63,8 +68,32 @@ def check(source: Path, result: Path) -> None:
         are_expected({name: parameter.asnumpy() for name, parameter in parameters.items()}),
         "mindspore.load_checkpoint loads the same bits",
     )
-    text = continuation(result)
-    require(text == continuation(source), f"both models write {text!r}")
+    text = continuation(load(result))
+    require(text == continuation(load(source)), f"both models write {text!r}")
+
+
+def check_quantized(source: Path, scheme: str, scratch: Path) -> None:
+    model = load(source)
+    compress(model, scheme, scratch / scheme).decompress_model(model)
+    expected = projections(model.state_dict())
+    # The library gives FP8 layers back in float32, and FP4 layers in bfloat16.
+    to = "float16" if scheme.startswith("FP8") else "bfloat16"
+    checkpoint.convert(scratch / scheme, scratch / "plain", to, narrow_all=True, force=True)
+    written = load_file(scratch / "plain" / "model.safetensors")
+    require(
+        all(torch.equal(written[name], w.to(getattr(torch, to))) for name, w in expected.items()),
+        f"{scheme}: {len(expected)} weights are the library's, in {to}",
+    )
+    checkpoint.convert(scratch / scheme, scratch / "plain", narrow_all=True, force=True)
+    parameters = mindspore.load_checkpoint(
+        str(scratch / "plain/model.safetensors"), format="safetensors"
+    )
+    require({p.dtype for p in parameters.values()} == {mindspore.float16}, "MindSpore loads it")
+    # A plain model has no rounding of activations, so the library's weights go into one too.
+    theirs = load(source)
+    theirs.load_state_dict(expected, strict=False)
+    text = continuation(load(scratch / "plain"))
+    require(text == continuation(theirs), f"from float16 and from the library's weights: {text!r}")
 
 
 def main() -> None:
@@ -74,9 +103,11 @@ def main() -> None:
     source = Path(snapshot_download(MODEL, ignore_patterns=["onnx/*", "runs/*"]))
     with tempfile.TemporaryDirectory() as scratch:
         check(source, Path(scratch, "float16"))
+        for scheme in ("FP8_BLOCK", "NVFP4A16"):
+            check_quantized(source, scheme, Path(scratch))
     if arguments.write_docs:
         name = MODEL.rpartition("/")[2]
-        text = checkpoint.inspect(source).to_text().replace(str(source), name)
+        text = checkpoint.inspect(source).to_text(limit=3).replace(str(source), name)
         section = f"```console\n$ ms-cast-v3 inspect {name}\n{text}\n```"
         write_section("checkpoints.md", "real_model", section)
 
