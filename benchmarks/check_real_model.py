@@ -106,9 +106,8 @@ def main() -> None:
         for scheme in ("FP8_BLOCK", "NVFP4A16"):
             check_quantized(source, scheme, Path(scratch))
     if arguments.write_docs:
-        name = MODEL.rpartition("/")[2]
-        text = checkpoint.inspect(source).to_text(limit=3).replace(str(source), name)
-        section = f"```console\n$ ms-cast-v3 inspect {name}\n{text}\n```"
+        text = checkpoint.inspect(MODEL).to_text(limit=2)
+        section = f"```console\n$ ms-cast-v3 inspect {MODEL}\n{text}\n```"
         write_section("checkpoints.md", "real_model", section)
 
 
