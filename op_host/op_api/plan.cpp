@@ -56,8 +56,8 @@ op::DataType ToCann(DType type) { return static_cast<op::DataType>(type); }
 // The type under which CANN handles a tensor's bits for us: the signed integer of the same width.
 // On the 310P its strided copies lack bfloat16, and float instructions may change inf and NaN.
 DType IntegerLike(DType type) {
-  for (DType carrier : {DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64}) {
-    if (InfoOf(carrier).bytes == InfoOf(type).bytes) return carrier;
+  for (DType integer : {DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64}) {
+    if (InfoOf(integer).bytes == InfoOf(type).bytes) return integer;
   }
   Refuse(std::string("no integer is as wide as ") + InfoOf(type).name);
 }
@@ -118,11 +118,11 @@ const aclTensor* Plan::Copy(const aclTensor* x) {
 const aclTensor* Plan::Broadcast(const aclTensor* x, const aclTensor* like) {
   const op::Shape& shape = like->GetViewShape();
   const DType type = TypeOf(x).type;
-  const DType carrier = IntegerLike(type);
+  const DType bits = IntegerLike(type);
   const bool repeats = x->GetViewShape().GetShapeSize() != shape.GetShapeSize();
   // CANN would broadcast int16 on the AI CPU.
-  const DType wide = repeats && carrier == DType::kInt16 ? DType::kInt32 : carrier;
-  aclTensor* view = View(Converted(View(x, carrier), wide), wide);
+  const DType wide = repeats && bits == DType::kInt16 ? DType::kInt32 : bits;
+  aclTensor* view = View(Converted(View(x, bits), wide), wide);
   view->SetViewShape(shape);
   op::Strides strides = view->GetViewStrides();
   int64_t elements = 1;
@@ -133,7 +133,7 @@ const aclTensor* Plan::Broadcast(const aclTensor* x, const aclTensor* like) {
   }
   view->SetViewStrides(strides);
   view->SetStorageShape(op::Shape({view->GetViewOffset() + elements}));
-  return View(Converted(Read(view), carrier), type);
+  return View(Converted(Read(view), bits), type);
 }
 
 void Plan::Cast(const aclTensor* x, const aclTensor* y, const CastAttributes& options) {
