@@ -1,8 +1,10 @@
-// CastV3 for one pair: the queues around Convert.
+// CastV3 for one pair: the copies around Convert.
 #ifndef MS_CAST_V3_CAST_KERNEL_H
 #define MS_CAST_V3_CAST_KERNEL_H
 
+#include "cast_plan.h"
 #include "convert/convert.h"
+#include "tile/slots.h"
 #include "tile/streams.h"
 
 namespace ms_cast_v3 {
@@ -13,37 +15,60 @@ class CastKernel {
   __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR x, GM_ADDR y,
                               const CastTiling& tiling) {
     const TilePlan& plan = tiling.tiles;
-    input_.Init(pipe, x, plan.elements, plan.tile_elements);
-    output_.Init(pipe, y, plan.elements, plan.tile_elements);
-    pipe.InitBuffer(scratch_, plan.tile_elements * Plan::kScratchBytes);
-    options_ = {static_cast<Rounding>(tiling.round_mode), tiling.saturate != 0};
+    reader_.Init(x, plan.elements);
+    writer_.Init(y, plan.elements);
+    inputs_.Init(pipe, plan.tile_elements);
+    schedule_.Init(pipe);
+    tiling_ = &tiling;
   }
 
-  __aicore__ inline void Process(GM_ADDR y, const TilePlan& plan) {
-    constexpr uint32_t kNarrowest =
-        Plan::kSrcBytes < Plan::kDstBytes ? Plan::kSrcBytes : Plan::kDstBytes;
-    ProcessTiles(*this, CoreTiles(plan, y, Plan::kDstBytes, kBlockBytes / kNarrowest));
+  __aicore__ inline void Process(AscendC::TPipe& pipe, GM_ADDR y, const TilePlan& plan) {
+    constexpr uint32_t kNarrowest = sizeof(In) < sizeof(Out) ? sizeof(In) : sizeof(Out);
+    ProcessTiles(*this, CoreTiles(plan, y, sizeof(Out), kBlockBytes / kNarrowest));
+    schedule_.Finish(pipe);
   }
 
-  __aicore__ inline void CopyIn(const Tile& tile) { input_.CopyIn(tile); }
+  __aicore__ inline void CopyIn(const Tile& tile) {
+    reader_.Read(inputs_[schedule_.BeginFill()], tile);
+    schedule_.EndFill();
+  }
 
   __aicore__ inline void Compute(const Tile& tile) {
-    Lanes<kSrc> x = input_.Take(tile);
-    const Lanes<kDst> y = output_.Reserve(tile);
-    Convert<kSrc, kDst>(y, x, options_, Scratch(scratch_.template Get<uint8_t>(), tile.lanes));
-    output_.Submit(y);
-    input_.Release(x);
+    if (!has_all_buffers_) InitOtherBuffers();
+    const CastSpec options{static_cast<Rounding>(tiling_->round_mode), tiling_->saturate != 0};
+    const uint32_t slot = schedule_.BeginCompute();
+    const Scratch scratch(scratch_.template Get<uint8_t>(), tile.lanes, kScratchSlackBytes);
+    Convert<kSrc, kDst>({outputs_[slot], tile.lanes}, {inputs_[slot], tile.lanes}, options,
+                        scratch);
   }
 
-  __aicore__ inline void CopyOut(const Tile& tile) { output_.CopyOut(tile); }
+  __aicore__ inline void CopyOut(const Tile& tile) {
+    writer_.Write(outputs_[schedule_.BeginDrain()], tile);
+    schedule_.EndDrain();
+  }
 
  private:
-  using Plan = CastPlan<kSrc, kDst>;
+  using In = Storage<kSrc>;
+  using Out = Storage<kDst>;
 
-  InputStream<Storage<kSrc>> input_;
-  OutputStream<Storage<kDst>> output_;
+  // This waits until the first copy is under way. In this order, the scratch's slack puts the
+  // outputs opposite the inputs.
+  __aicore__ inline void InitOtherBuffers() {
+    AscendC::TPipe& pipe = *GetTPipePtr();
+    const uint32_t lanes = tiling_->tiles.tile_elements;
+    pipe.InitBuffer(scratch_, lanes * tiling_->scratch_bytes + kScratchSlackBytes);
+    outputs_.Init(pipe, lanes);
+    has_all_buffers_ = true;
+  }
+
+  TileReader<In> reader_;
+  TileWriter<Out> writer_;
+  Slots<In> inputs_;
+  Slots<Out> outputs_;
+  InOutSchedule schedule_;
   AscendC::TBuf<AscendC::TPosition::VECCALC> scratch_;
-  CastSpec options_;
+  const CastTiling* tiling_;
+  bool has_all_buffers_ = false;
 };
 
 template <DType kSrc, DType kDst>
@@ -51,7 +76,7 @@ __aicore__ inline void RunCast(GM_ADDR x, GM_ADDR y, const CastTiling& tiling) {
   AscendC::TPipe pipe;
   CastKernel<kSrc, kDst> kernel;
   kernel.Init(pipe, x, y, tiling);
-  kernel.Process(y, tiling.tiles);
+  kernel.Process(pipe, y, tiling.tiles);
 }
 
 }  // namespace ms_cast_v3

@@ -18,6 +18,7 @@ namespace ms_cast_v3 {
 
 constexpr bool kHasPaddedCopy = MS_CAST_V3_HAS_PADDED_COPY;
 constexpr bool kHasWideConversions = MS_CAST_V3_WIDE_CONVERSIONS_ON(__CCE_AICORE__);
+constexpr bool kHasShifts = MS_CAST_V3_SHIFTS_ON(__CCE_AICORE__);
 constexpr bool kHasExactCancellation = MS_CAST_V3_EXACT_CANCELLATION_ON(__CCE_AICORE__);
 
 }  // namespace ms_cast_v3

@@ -95,6 +95,7 @@ constexpr unsigned kMaxRank = 8;
 #define MS_CAST_V3_KERNELS_ON(aicore) ((aicore) == 200 || (aicore) == 220)
 #define MS_CAST_V3_PADDED_COPY_ON(aicore) ((aicore) == 220)
 #define MS_CAST_V3_WIDE_CONVERSIONS_ON(aicore) ((aicore) == 220)
+#define MS_CAST_V3_SHIFTS_ON(aicore) ((aicore) == 220)
 #define MS_CAST_V3_SEPARATE_VECTOR_CORES_ON(aicore) ((aicore) == 220)
 #define MS_CAST_V3_EXACT_CANCELLATION_ON(aicore) ((aicore) == 220)
 #define MS_CAST_V3_BFLOAT16_ON(aicore) ((aicore) == 220)

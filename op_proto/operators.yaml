@@ -42,12 +42,13 @@ default_rules: {integer: trunc, float: rint}
 # Kernels ask for a capability, never for a chip:
 #   padded_copy: DMA can move a length that is not whole blocks (DataCopyPad).
 #   wide_conversions: Cast has int64, rounds floats in place, and defines NaN and infinity as integers.
+#   shifts: the vector unit has ShiftLeft and ShiftRight.
 #   separate_vector_cores: a kernel has to ask for the vector cores alone.
 #   exact_cancellation: x - x is +0, as in IEEE 754.
 #   bfloat16: CANN's own operators take that type.
 chips:
   ascend310p: {aicore: 200, products: float16, capabilities: []}
-  ascend910b: {aicore: 220, products: float32, capabilities: [padded_copy, wide_conversions, separate_vector_cores, exact_cancellation, bfloat16]}
+  ascend910b: {aicore: 220, products: float32, capabilities: [padded_copy, wide_conversions, shifts, separate_vector_cores, exact_cancellation, bfloat16]}
 
 operators:
   CastV3:

@@ -2,7 +2,6 @@
 #ifndef MS_CAST_V3_CONVERT_CONVERT_H
 #define MS_CAST_V3_CONVERT_CONVERT_H
 
-#include "../cast_plan.h"
 #include "float64_narrowing.h"
 #include "float64_widening.h"
 #include "float8.h"
@@ -11,6 +10,7 @@
 #include "float_widening.h"
 #include "integer_to_float.h"
 #include "integer_to_integer.h"
+#include "plan.h"
 #include "to_bool.h"
 
 namespace ms_cast_v3 {
@@ -25,7 +25,8 @@ constexpr bool kIsNative =
     kType == DType::kFloat64;
 
 // y = x, converted. Like every step below it, this may overwrite x, and y overlaps neither x nor
-// the scratch, which holds CastPlan::kScratchBytes for each lane.
+// the scratch, which holds CastPlan::kScratchBytes for each lane. The steps have the fewest bank
+// conflicts if y lies opposite x and the scratch has its slack.
 template <DType kSrc, DType kDst>
 __aicore__ inline void Convert(const Lanes<kDst>& y, const Lanes<kSrc>& x, CastSpec options,
                                Scratch scratch) {

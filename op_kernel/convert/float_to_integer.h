@@ -8,27 +8,37 @@
 namespace ms_cast_v3 {
 
 // Replaces each value by one that the chip's conversion is sure to handle and that rounds the same:
-// a quarter for anything less, `ceiling` for anything more, and zero from `first_zeroed` up.
+// a quarter for anything less, `ceiling` for anything more, and what rounds to zero from
+// `first_zeroed` up.
+//
+// It clamps a rank: the magnitude, rotated so that the zeroed patterns come first, as a negative
+// integer. That stays in `rank`, and is -1 for the last pattern before `first_zeroed`.
 template <typename Format, typename Bits>
 __aicore__ inline void Tame(const Vec<Bits>& x, Scalar<Bits> ceiling, Scalar<Bits> first_zeroed,
-                            Rounding mode, const Vec<Bits>& magnitude, const Vec<Bits>& keep) {
-  SplitSign<Format>(magnitude, x);
-  Add(keep, magnitude, -first_zeroed);
-  SignMask(keep, keep);
+                            Rounding mode, const Vec<Bits>& work, const Vec<Bits>& rank) {
+  constexpr Bits kSignBit = -Format::kMagnitudeMask - 1;
+  const Bits rank_of_zero = -first_zeroed;
+  SetBits(work, x, kSignBit);
+  Add(work, work, rank_of_zero - kSignBit);
+  Sub(x, x, work);  // The sign bit, less the rank of zero.
+  SetBits(rank, work, kSignBit);
+  Clamp(work, rank, rank_of_zero + kPowerOfTwo<Format, -2>, rank_of_zero + ceiling);
+  Add(x, x, work);
   if (TellsTinyFromZero(mode)) {
-    Mul(keep, keep, magnitude);
-    Max(keep, keep, -1);
+    Clamp(work, rank, rank_of_zero, rank_of_zero + 1);
+    Add(work, work, first_zeroed);
+    Mul(x, x, work);
   }
-  Clamp(magnitude, magnitude, kPowerOfTwo<Format, -2>, ceiling);
-  Or(x, x, magnitude);
-  And(x, x, keep);
 }
 
+// Returns the ranks, which lie in the scratch.
 template <typename Format>
-__aicore__ inline void Tame16(const Vec<int16_t>& x, int16_t ceiling, int16_t first_zeroed,
-                              Rounding mode, Scratch scratch) {
-  const auto magnitude = scratch.Take<int16_t>();
-  Tame<Format>(x, ceiling, first_zeroed, mode, magnitude, scratch.Take<int16_t>());
+__aicore__ inline Vec<int16_t> Tame16(const Vec<int16_t>& x, int16_t ceiling, int16_t first_zeroed,
+                                      Rounding mode, Scratch scratch) {
+  const auto work = scratch.TakeOpposite<int16_t>(x);
+  const auto rank = scratch.TakeOpposite<int16_t>(work);
+  Tame<Format>(x, ceiling, first_zeroed, mode, work, rank);
+  return rank;
 }
 
 // As float32, tamed, and at most 2^63 in magnitude. The result lies in `room` or in x.
@@ -38,31 +48,45 @@ __aicore__ inline Vec<float> TamedFloat32(const Lanes<kSrc>& x, const Vec<int32_
   using Format = FloatFormat<kSrc>;
   constexpr auto kFirstNan = Format::kInfinity + 1;
   if constexpr (kSrc == DType::kFloat32) {
-    Tame<Format>(x, kPowerOfTwo<Format, 63>, kFirstNan, mode, room, scratch.Take<int32_t>());
+    Tame<Format>(x, kPowerOfTwo<Format, 63>, kFirstNan, mode, room,
+                 scratch.TakeOpposite<int32_t>(room));
     return As<float>(x);
   } else if constexpr (kSrc == DType::kBfloat16) {
-    Tame16<Format>(x, kPowerOfTwo<Format, 63>, kFirstNan, mode, Scratch(room));
-    JoinAboveZero(room, x, scratch.Take<int16_t>());
+    const auto spare = scratch.TakeOpposite<int16_t>(room);
+    Tame<Format>(x, kPowerOfTwo<Format, 63>, kFirstNan, mode, Reuse<int16_t>(room), spare);
+    JoinAboveZero(room, x, spare);
     return As<float>(room);
   } else {
-    // No half is large enough to stand for infinity. Its stand-in, 65504, is masked down to 2^15,
-    // scaled to 2^63 and added, where it swallows the stand-in itself.
-    constexpr float kTwoTo48 = kTwoTo32 * 65536.0f;
-    const auto infinite = scratch.Take<int16_t>();
-    const auto huge = scratch.Take<float>();
-    Extract(infinite, x, Format::kInfinity);
-    Max(infinite, infinite, Format::kLargest);
-    Add(infinite, infinite, -Format::kLargest);
-    Mul(infinite, infinite, kInt16Min + kPowerOfTwo<Format, 15>);
-    Tame16<Format>(x, Format::kLargest, kFirstNan, mode, Scratch(room));
-    And(infinite, infinite, x);
+    // No half is large enough to stand for infinity, but the square of 65504 is beyond int32.
+    constexpr int16_t kOne = kPowerOfTwo<Format, 0>;
+    const auto rank = Tame16<Format>(x, Format::kLargest, kFirstNan, mode, scratch);
     const auto value = As<float>(room);
     Cast(value, As<half>(x));
-    Cast(huge, As<half>(infinite));
-    Mul(huge, huge, kTwoTo48);
-    Add(value, value, huge);
+    Max(x, rank, -2);
+    Add(x, x, 2);
+    Mul(x, x, Format::kLargest - kOne);
+    Add(x, x, kOne);
+    const auto factor = scratch.TakeOpposite<float>(value);
+    Cast(factor, As<half>(x));
+    Mul(value, value, factor);
     return value;
   }
+}
+
+// Sign-extends x, except that the limits of int32 become those of int64.
+__aicore__ inline void WidenKeepingLimits(const Vec<int64_t>& y, const Ints& x, Scratch scratch) {
+  const auto low = scratch.TakeOpposite<int32_t>(y);
+  const Ints& high = x;
+  const auto side = Reuse<int32_t>(y);
+  Transpose(low, x);
+  SignMask(high, low);
+  Clamp(side, low, -kInt32Max, kInt32Max - 1);
+  Sub(side, low, side);  // 1 at the maximum, and -1 at the minimum.
+  Sub(low, low, side);
+  Mul(side, side, kInt32Max);
+  Sub(low, low, side);
+  Add(high, high, side);
+  JoinTransposed(y, low, high);
 }
 
 // Splits x into high * 2^32 + rest with |rest| <= 2^31. Only `rest` can have a fraction.
@@ -72,7 +96,7 @@ __aicore__ inline void TamedToInt64(const Vec<int64_t>& y, const Vec<float>& x, 
   Scratch unwritten(y);
   const auto high = unwritten.Take<int32_t>();
   const auto work = unwritten.Take<int32_t>();
-  const auto overflow = scratch.Take<int32_t>();
+  const auto overflow = scratch.TakeOpposite<int32_t>(y);
   const auto scaled = As<float>(work);
   Mul(scaled, x, 1.0f / kTwoTo32);
   Cast(high, scaled, AscendC::RoundMode::CAST_RINT);
@@ -105,15 +129,15 @@ __aicore__ inline void TamedToInt64(const Vec<int64_t>& y, const Vec<float>& x, 
 template <DType kDst>
 __aicore__ inline void Float16ToNarrow(const Lanes<kDst>& y, const Vec<int16_t>& x,
                                        CastSpec options, Scratch scratch) {
-  const auto wide = scratch.Take<int32_t>();
-  const auto plus_infinity = scratch.Take<int16_t>();
-  if (!options.saturate) EqualMask(plus_infinity, x, Float16::kInfinity);
-  const int16_t first_zeroed = Float16::kInfinity + (options.saturate ? 1 : 0);
-  Tame16<Float16>(x, Float16::kLargest, first_zeroed, options.mode, Scratch(wide));
-  Cast(wide, As<half>(x), ChipMode(options.mode));
-
   Vec<int16_t> words = x;
   if constexpr (kDst == DType::kInt16) words = y;
+  const auto plus_infinity = scratch.TakeOpposite<int16_t>(words);
+  if (!options.saturate) EqualMask(plus_infinity, x, Float16::kInfinity);
+  const int16_t first_zeroed = Float16::kInfinity + (options.saturate ? 1 : 0);
+  Tame16<Float16>(x, Float16::kLargest, first_zeroed, options.mode, scratch);
+  const auto wide = scratch.TakeOpposite<int32_t>(x);
+  Cast(wide, As<half>(x), ChipMode(options.mode));
+
   IntegerToInteger<DType::kInt32, DType::kInt16>(words, wide, options.saturate, scratch);
   if (!options.saturate) Or(words, words, plus_infinity);
   if constexpr (kDst != DType::kInt16)
@@ -149,15 +173,21 @@ __aicore__ inline void FloatToInteger(const Lanes<kDst>& y, const Lanes<kSrc>& x
     if constexpr (kSrc == DType::kFloat16) {
       if (tame) return Float16ToNarrow<kDst>(y, x, options, scratch);
     }
-    const auto wide = scratch.Take<int32_t>();
+    const auto wide = scratch.TakeOpposite<int32_t>(x);
     FloatToInteger<kSrc, DType::kInt32>(wide, x, options, scratch);
     IntegerToInteger<DType::kInt32, kDst>(y, wide, options.saturate, Scratch(x));
   } else if (!tame) {
     if constexpr (kHasWideConversions) ConvertUntamed<kSrc>(y, x, mode, scratch);
   } else if constexpr (kDst == DType::kInt32) {
     Cast(y, TamedFloat32<kSrc>(x, y, mode, scratch), ChipMode(mode));
+  } else if constexpr (kSrc == DType::kFloat16) {
+    const auto narrow = scratch.TakeOpposite<int32_t>(y);
+    FloatToInteger<kSrc, DType::kInt32>(narrow, x, options, scratch);
+    WidenKeepingLimits(y, narrow, scratch);
   } else {
-    const auto room = scratch.Take<int32_t>();
+    // The tamed values lie opposite y: in x, or else in this room.
+    const auto room =
+        kSrc == DType::kFloat32 ? Reuse<int32_t>(y) : scratch.TakeOpposite<int32_t>(y);
     TamedToInt64(y, TamedFloat32<kSrc>(x, room, mode, scratch), mode, scratch);
   }
 }

@@ -7,55 +7,50 @@
 
 namespace ms_cast_v3 {
 
-// The exponent bias of NormalizeFloat16's result.
-constexpr int kNormalizedBias = Float16::kBias - 7;
-
-// Rewrites a float16 magnitude with a signed exponent field, in which subnormals are normal too.
-// Converting a subnormal's fraction as an integer does the normalising. Zero gives nothing useful.
-__aicore__ inline void NormalizeFloat16(const Vec<int16_t>& y, const Vec<int16_t>& magnitude,
-                                        const Vec<int16_t>& spare) {
-  Min(spare, magnitude, Float16::kBinade);
-  CastInPlace<half>(spare);
-  Max(y, magnitude, Float16::kBinade);
-  // For a normal value `spare` is 1024.0, an exponent field of 25; this takes away 32.
-  Add(y, y, kInt16Min);
-  Add(y, y, spare);
-}
-
-// Builds the result's top 19 bits from a low word and three high bits, then shifts them into place.
-// The chip's own conversion is undefined for subnormals, infinity and NaN.
+// The chip's own conversion is undefined for subnormals, infinity and NaN. So this builds the top
+// 19 bits of the result, then shifts them into place:
+//
+//   high (signed)   low
+//   s e e           e e e e e e f f f f f f f f f f
+//
+// The two exponent bits in `high` are 0 for zero, 1 below 2.0, 2 from there, and 3 if not finite.
 __aicore__ inline void Float16ToFloat32(const Vec<int32_t>& y, const Vec<int16_t>& x,
                                         Scratch scratch) {
-  // The low word has room for six exponent bits. With this bias, it is negative below 2.0.
-  constexpr int kLowWordBias = Float32::kBias - 128;
-  const auto magnitude = scratch.Take<int16_t>();
-  const auto low = scratch.Take<int16_t>();
+  constexpr int16_t kBinade = Float16::kBinade;
+  const auto high = scratch.TakeOpposite<int16_t>(y);
+  const Vec<int16_t>& low = x;
   Scratch unwritten(y);
-  const auto high = unwritten.Take<int16_t>();
+  const auto magnitude = unwritten.Take<int16_t>();
   const auto work = unwritten.Take<int16_t>();
-  Extract(magnitude, x, Float16::kMagnitudeMask);
-  NormalizeFloat16(low, magnitude, work);
-  Max(low, low, (kNormalizedBias - 24) * Float16::kBinade);  // Zero's lanes would overflow next.
-  Add(low, low, (kLowWordBias - kNormalizedBias) * Float16::kBinade);
-  SignMask(high, low);
-  Add(high, high, 2);
+  Transpose(high, x);
+  Extract(work, high, kPowerOfTwo<Float16, 1>);
+  SplitSign<Float16>(magnitude, high);
+  Max(high, high, -4);
+  Min(work, work, 1);
+  Add(high, high, work);
+
+  // Converting a subnormal's fraction as an integer normalises it. A normal value gives -1024.0
+  // here, whose pattern is -7 binades; the exponent has to fall by 16, since `high` holds the 128.
+  Min(work, magnitude, kBinade);
+  Mul(work, work, -1);
+  CastInPlace<half>(work);
+  Max(low, magnitude, kBinade);
+  Add(low, low, -9 * kBinade);
+  Add(low, low, work);
+
+  Min(work, magnitude, 1);
+  Add(high, high, work);
+  Mul(low, low, work);
 
   // Infinity and NaN go from exponent 128 + 15 to 255.
   Clamp(work, magnitude, Float16::kLargest, Float16::kInfinity);
   Add(work, work, -Float16::kLargest);
   Add(high, high, work);
-  Mul(work, work, -16 * Float16::kBinade);
+  Mul(work, work, -16 * kBinade);
   Add(low, low, work);
 
-  Min(work, magnitude, 1);
-  Mul(low, low, work);
-  Mul(high, high, work);
-
-  SignMask(work, x);
-  Mul(work, work, 4);
-  Add(high, high, work);
-  Join(y, low, high, magnitude);
-  Mul(y, y, Float32::kBinade / Float16::kBinade);
+  JoinTransposed(y, low, high);
+  Mul(y, y, Float32::kBinade / kBinade);
 }
 
 template <DType kSrc, DType kDst>
@@ -68,7 +63,7 @@ __aicore__ inline void WidenFloat(const Lanes<kDst>& y, const Lanes<kSrc>& x, bo
   } else {
     JoinAboveZero(y, x, Scratch(scratch).Take<int16_t>());
   }
-  if (saturate) SaturateInfinity<FloatFormat<kDst>>(y, scratch.Take<Storage<kDst>>());
+  if (saturate) SaturateInfinity<FloatFormat<kDst>>(y, scratch.TakeOpposite<Storage<kDst>>(y));
 }
 
 }  // namespace ms_cast_v3

@@ -9,13 +9,18 @@ namespace ms_cast_v3 {
 
 template <typename Wide, typename Narrow>
 __aicore__ inline void SignExtend(const Vec<Wide>& y, const Vec<Narrow>& x, Scratch scratch) {
-  const auto sign = Reuse<Narrow>(y);
-  SignMask(sign, x);
-  Join(y, x, sign, scratch.Take<Narrow>());
+  if constexpr (kHasWideConversions && sizeof(Wide) == 8) {
+    Cast(y, x);
+  } else {
+    const auto low = scratch.Take<Narrow>();
+    Transpose(low, x);
+    SignMask(x, low);
+    JoinTransposed(y, low, x);
+  }
 }
 
 __aicore__ inline void ClampToInt32(const Vec<int32_t>& y, const Vec<int64_t>& x, Scratch scratch) {
-  const auto excess = scratch.Take<int32_t>();
+  const auto excess = scratch.TakeOpposite<int32_t>(x);
   LowPart(y, x);
   HighPart(excess, x);
   // A value fits if its high word is its low word's sign. `excess` becomes 1 above the range, -1
@@ -48,7 +53,7 @@ __aicore__ inline void Int16ToBytes(const Vec<int8_t>& y, const Vec<int16_t>& x,
   if (saturate) {
     ClampHalfToBytes<kDst>(y, CastInPlace<half>(x));
   } else {
-    const auto low = scratch.Take<int16_t>();
+    const auto low = scratch.TakeOpposite<int16_t>(x);
     Extract(low, x, 0xFF);
     HalfToBytes<DType::kUint8>(y, CastInPlace<half>(low));
   }
@@ -94,7 +99,7 @@ __aicore__ inline void IntegerToInteger(const Lanes<kDst>& y, const Lanes<kSrc>&
   } else if constexpr (kFrom == 2) {
     Int16ToBytes<kDst>(y, x, saturate, scratch);
   } else if constexpr (kTo == 1) {
-    const auto middle = scratch.Take<int16_t>();
+    const auto middle = scratch.TakeOpposite<int16_t>(x);
     IntegerToInteger<kSrc, DType::kInt16>(middle, x, saturate, scratch);
     Int16ToBytes<kDst>(y, middle, saturate, Scratch(x));
   } else if (!saturate) {

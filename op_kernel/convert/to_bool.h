@@ -14,7 +14,7 @@ __aicore__ inline void ToBool(const Vec<int8_t>& y, const Lanes<kSrc>& x, Scratc
     BytesToHalf<DType::kBool>(truth, x);
     HalfToBytes<DType::kBool>(y, truth);
   } else if constexpr (TypeTraits<kSrc>::kKind == Kind::kFloat) {
-    const auto magnitude = scratch.Take<Storage<kSrc>>();
+    const auto magnitude = scratch.TakeOpposite<Storage<kSrc>>(x);
     Extract(magnitude, x, FloatFormat<kSrc>::kMagnitudeMask);
     const auto truth = Condense(magnitude, Reuse<int16_t>(x));
     Min(truth, truth, 1);
@@ -26,8 +26,10 @@ __aicore__ inline void ToBool(const Vec<int8_t>& y, const Lanes<kSrc>& x, Scratc
     ToBool<DType::kInt32>(y, pairs, Scratch(x));
   } else {
     const auto truth = Condense(x, scratch.Take<int16_t>());
-    NonZero(truth, truth);
-    HalfToBytes<DType::kBool>(y, CastInPlace<half>(truth));
+    const auto square = CastInPlace<half>(truth);
+    Mul(square, square, square);  // Zero, or at least 1: half saturates or becomes infinite.
+    Min(truth, truth, kPowerOfTwo<Float16, 0>);
+    HalfToBytes<DType::kInt8>(y, square);
   }
 }
 

@@ -12,6 +12,9 @@ constexpr uint32_t kLineBytes = 64;     // A line of global memory, which only o
 constexpr uint32_t kRepeatBytes = 256;  // What a vector instruction handles in one repeat.
 constexpr uint32_t kLaneQuantum = 256;  // Vectors are padded to this: a 16 x 16 transpose.
 constexpr uint32_t kQueueBuffers = 2;   // One tile is copied while another is computed.
+// Room to stagger a Scratch's vectors over the banks. An odd number of repeats also staggers the
+// buffers before and after it.
+constexpr uint32_t kScratchSlackBytes = 5 * kRepeatBytes;
 
 struct TilePlan {
   uint64_t elements;

@@ -1,6 +1,5 @@
-// Copies between a tensor in global memory and the unified buffer, and double-buffered queues over
-// them. They touch no byte outside the tile, whatever its length and address. T is an integer of
-// the element's width.
+// Copies between a tensor in global memory and the unified buffer. They touch no byte outside the
+// tile, whatever its length and address. T is an integer of the element's width.
 #ifndef MS_CAST_V3_TILE_STREAMS_H
 #define MS_CAST_V3_TILE_STREAMS_H
 
@@ -122,60 +121,6 @@ class TileWriter {
 
   AscendC::GlobalTensor<T> memory_;
   uint64_t address_;
-};
-
-template <typename T>
-class InputStream {
- public:
-  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, uint64_t elements,
-                              uint32_t tile_elements) {
-    reader_.Init(address, elements);
-    pipe.InitBuffer(queue_, kQueueBuffers, tile_elements * sizeof(T));
-  }
-
-  __aicore__ inline void CopyIn(const Tile& tile) {
-    AscendC::LocalTensor<T> buffer = queue_.template AllocTensor<T>();
-    reader_.Read(buffer, tile);
-    queue_.EnQue(buffer);
-  }
-
-  // The oldest tile copied in, which the caller may overwrite until it calls Release.
-  __aicore__ inline Vec<T> Take(const Tile& tile) {
-    return {queue_.template DeQue<T>(), tile.lanes};
-  }
-
-  __aicore__ inline void Release(Vec<T>& x) { queue_.FreeTensor(x.tensor); }
-
- private:
-  TileReader<T> reader_;
-  AscendC::TQue<AscendC::TPosition::VECIN, kQueueBuffers> queue_;
-};
-
-template <typename T>
-class OutputStream {
- public:
-  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, uint64_t elements,
-                              uint32_t tile_elements) {
-    writer_.Init(address, elements);
-    pipe.InitBuffer(queue_, kQueueBuffers, tile_elements * sizeof(T));
-  }
-
-  // A buffer for a tile's results, to be handed to Submit.
-  __aicore__ inline Vec<T> Reserve(const Tile& tile) {
-    return {queue_.template AllocTensor<T>(), tile.lanes};
-  }
-
-  __aicore__ inline void Submit(const Vec<T>& y) { queue_.EnQue(y.tensor); }
-
-  __aicore__ inline void CopyOut(const Tile& tile) {
-    AscendC::LocalTensor<T> buffer = queue_.template DeQue<T>();
-    writer_.Write(buffer, tile);
-    queue_.FreeTensor(buffer);
-  }
-
- private:
-  TileWriter<T> writer_;
-  AscendC::TQue<AscendC::TPosition::VECOUT, 1> queue_;
 };
 
 }  // namespace ms_cast_v3

@@ -11,6 +11,11 @@
 
 namespace ms_cast_v3 {
 
+constexpr uint8_t kRepeatBlocks = kRepeatBytes / kBlockBytes;
+constexpr uint32_t kRepeatWords = kRepeatBytes / sizeof(int16_t);
+// A call holds at most 255 repeats. A multiple of four makes GatherMask write whole repeats too.
+constexpr uint32_t kMostRepeats = 252;
+
 // A run of lanes in the unified buffer.
 template <typename T>
 struct Vec {
@@ -44,8 +49,10 @@ __aicore__ inline Vec<U> Reuse(const Vec<T>& v) {
 // Hands out temporary vectors. Pass it by value: what a callee takes is free again on return.
 class Scratch {
  public:
-  __aicore__ inline Scratch(const AscendC::LocalTensor<uint8_t>& space, uint32_t lanes)
-      : space_(space), lanes_(lanes) {}
+  // `space` has `slack_bytes` more than its vectors need, which TakeOpposite may skip.
+  __aicore__ inline Scratch(const AscendC::LocalTensor<uint8_t>& space, uint32_t lanes,
+                            uint32_t slack_bytes = 0)
+      : space_(space), lanes_(lanes), slack_bytes_(slack_bytes) {}
 
   // Over a vector whose contents are not needed.
   template <typename T>
@@ -58,9 +65,23 @@ class Scratch {
     return {space_[offset].template ReinterpretCast<T>(), lanes_};
   }
 
+  // A repeat reads half of the 16 groups of banks, and takes twice as long if both its sources lie
+  // in the same half. This vector lies in the other half than v, while the slack lasts.
+  template <typename T, typename U>
+  __aicore__ inline Vec<T> TakeOpposite(const Vec<U>& v) {
+    const uint64_t distance =
+        (uint64_t)space_.GetPhyAddr() + taken_ - (uint64_t)v.tensor.GetPhyAddr();
+    if (distance % (2 * kRepeatBytes) == 0 && slack_bytes_ >= kRepeatBytes) {
+      taken_ += kRepeatBytes;
+      slack_bytes_ -= kRepeatBytes;
+    }
+    return Take<T>();
+  }
+
  private:
   AscendC::LocalTensor<uint8_t> space_;
   uint32_t lanes_;
+  uint32_t slack_bytes_;
   uint32_t taken_ = 0;
 };
 
@@ -114,41 +135,65 @@ MS_CAST_V3_BINARY_AND_SCALAR(Max)
 #undef MS_CAST_V3_BINARY_AND_SCALAR
 #undef MS_CAST_V3_BINARY
 
-// The bitwise instructions take 16-bit lanes only, which serves any width.
-#define MS_CAST_V3_BITWISE(Name)                                                   \
-  template <typename T>                                                            \
-  __aicore__ inline void Name(const Vec<T>& y, const Vec<T>& a, const Vec<T>& b) { \
-    const Vec<int16_t> words = As<int16_t>(y);                                     \
-    AscendC::Name(words.tensor, As<int16_t>(a).tensor, As<int16_t>(b).tensor,      \
-                  static_cast<int32_t>(words.lanes));                              \
-    VectorBarrier();                                                               \
+// The bitwise instructions take 16-bit lanes only, which serves any width. NameRepeated takes a
+// mask of one block or one repeat, which it reads again and again.
+#define MS_CAST_V3_BITWISE(Name)                                                                 \
+  template <typename T>                                                                          \
+  __aicore__ inline void Name(const Vec<T>& y, const Vec<T>& a, const Vec<T>& b) {               \
+    const Vec<int16_t> words = As<int16_t>(y);                                                   \
+    AscendC::Name(words.tensor, As<int16_t>(a).tensor, As<int16_t>(b).tensor,                    \
+                  static_cast<int32_t>(words.lanes));                                            \
+    VectorBarrier();                                                                             \
+  }                                                                                              \
+  template <typename T>                                                                          \
+  __aicore__ inline void Name##Repeated(const Vec<T>& y, const Vec<T>& x, const Vec<T>& mask) {  \
+    const uint8_t mask_step = mask.lanes * sizeof(T) == kRepeatBytes ? 1 : 0;                    \
+    const AscendC::BinaryRepeatParams strides(1, 1, mask_step, kRepeatBlocks, kRepeatBlocks, 0); \
+    const uint32_t repeats = y.lanes * sizeof(T) / kRepeatBytes;                                 \
+    for (uint32_t done = 0; done < repeats; done += kMostRepeats) {                              \
+      const uint32_t now = repeats - done < kMostRepeats ? repeats - done : kMostRepeats;        \
+      AscendC::Name(As<int16_t>(y).tensor[done * kRepeatWords],                                  \
+                    As<int16_t>(x).tensor[done * kRepeatWords], As<int16_t>(mask).tensor,        \
+                    uint64_t{kRepeatWords}, static_cast<uint8_t>(now), strides);                 \
+      VectorBarrier();                                                                           \
+    }                                                                                            \
   }
 MS_CAST_V3_BITWISE(And)
 MS_CAST_V3_BITWISE(Or)
 #undef MS_CAST_V3_BITWISE
 
-// y = x & mask. And has no scalar form, so y holds the mask first and must not be x.
+// And and Or have no scalar form. So the mask waits in y's last repeat, which is written last.
 template <typename T>
-__aicore__ inline void Extract(const Vec<T>& y, const Vec<T>& x, Scalar<T> mask) {
-  Fill(y, mask);
-  And(y, y, x);
+__aicore__ inline Vec<T> MaskIn(const Vec<T>& y, Scalar<T> mask) {
+  constexpr uint32_t kLanes = kRepeatBytes / sizeof(T);
+  const Vec<T> last = Slice(y, y.lanes - kLanes, kLanes);
+  Fill(last, mask);
+  return last;
 }
 
-// y = x & mask, for a mask of one block that is read again and again. A call less than Extract.
+// y = x & mask, in whole repeats. y must not be x.
 template <typename T>
-__aicore__ inline void AndRepeated(const Vec<T>& y, const Vec<T>& x, const Vec<T>& mask) {
-  constexpr uint8_t kBlocks = kRepeatBytes / kBlockBytes;
-  constexpr uint64_t kWords = kRepeatBytes / sizeof(int16_t);
-  const auto repeats =
-      static_cast<uint8_t>(y.lanes * sizeof(T) / kRepeatBytes);  // No tile has 256.
-  AscendC::And(As<int16_t>(y).tensor, As<int16_t>(x).tensor, As<int16_t>(mask).tensor, kWords,
-               repeats, AscendC::BinaryRepeatParams(1, 1, 0, kBlocks, kBlocks, 0));
-  VectorBarrier();
+__aicore__ inline void Extract(const Vec<T>& y, const Vec<T>& x, Scalar<T> mask) {
+  AndRepeated(y, x, MaskIn(y, mask));
+}
+
+// y = x | mask, likewise.
+template <typename T>
+__aicore__ inline void SetBits(const Vec<T>& y, const Vec<T>& x, Scalar<T> mask) {
+  OrRepeated(y, x, MaskIn(y, mask));
 }
 
 // y += a * b. Whether the product is rounded first is undocumented, so it must be exact.
 __aicore__ inline void AddExactProduct(const Floats& y, const Floats& a, const Floats& b) {
   AscendC::MulAddDst(y.tensor, a.tensor, b.tensor, static_cast<int32_t>(y.lanes));
+  VectorBarrier();
+}
+
+// Rounds down. Only where kHasShifts: elsewhere the call compiles and does nothing.
+template <typename T>
+__aicore__ inline void ShiftRight(const Vec<T>& y, const Vec<T>& x, Scalar<T> bits) {
+  static_assert(kHasShifts || sizeof(T) == 0, "this chip has no shifts");
+  AscendC::ShiftRight(y.tensor, x.tensor, bits, static_cast<int32_t>(y.lanes));
   VectorBarrier();
 }
 

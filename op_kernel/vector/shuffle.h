@@ -16,17 +16,14 @@ constexpr uint8_t kFirstOfFourLanes = 3;
 
 template <typename Part, typename Whole>
 __aicore__ inline void GatherParts(const Vec<Part>& y, const Vec<Whole>& x, uint8_t pattern) {
-  // The counter mode means different things on the two chips, so go by whole repeats: at most 255
-  // a call, and a multiple of four so that each call also writes whole repeats.
-  constexpr uint32_t kMostRepeats = 252;
+  // The counter mode means different things on the two chips, so go by whole repeats.
   constexpr uint32_t kLanesRead = kRepeatBytes / sizeof(Part);
   constexpr uint32_t kLanesKept = kRepeatBytes / sizeof(Whole);
   const Vec<Part> parts = As<Part>(x);
   const uint32_t repeats = y.lanes / kLanesKept;
   for (uint32_t done = 0; done < repeats; done += kMostRepeats) {
     const uint32_t now = repeats - done < kMostRepeats ? repeats - done : kMostRepeats;
-    const AscendC::GatherMaskParams params(1, static_cast<uint16_t>(now),
-                                           kRepeatBytes / kBlockBytes, 0);
+    const AscendC::GatherMaskParams params(1, static_cast<uint16_t>(now), kRepeatBlocks, 0);
     uint64_t kept = 0;
     AscendC::GatherMask(y.tensor[done * kLanesKept], parts.tensor[done * kLanesRead], pattern,
                         false, 0, params, kept);
@@ -43,12 +40,17 @@ __aicore__ inline uint64_t BlockAddress(const Vec<T>& v, uint32_t block) {
   return (uint64_t)v.tensor.GetPhyAddr() + block * kBlockBytes;
 }
 
-// One repeat for each matrix of `source`. A vector that fits the unified buffer beside one of twice
-// its size has fewer than 255.
+// A vector that fits the unified buffer beside one of twice its size has fewer than 255.
+template <typename T>
+__aicore__ inline uint8_t MatricesOf(const Vec<T>& v) {
+  return static_cast<uint8_t>(v.lanes * sizeof(T) / (kMatrixRows * kBlockBytes));
+}
+
+// One repeat for each matrix of `source`.
 template <typename T>
 __aicore__ inline void TransposeRows(uint64_t* to, uint64_t* from, const Vec<T>& source,
                                      uint16_t to_stride, uint16_t from_stride = kMatrixRows) {
-  const auto repeats = static_cast<uint8_t>(source.lanes * sizeof(T) / (kMatrixRows * kBlockBytes));
+  const uint8_t repeats = MatricesOf(source);
   // A single repeat adds the strides before it starts.
   const bool single = repeats == 1;
   const AscendC::TransDataTo5HDParams params(false, false, repeats, single ? 0 : to_stride,
@@ -57,31 +59,23 @@ __aicore__ inline void TransposeRows(uint64_t* to, uint64_t* from, const Vec<T>&
   VectorBarrier();
 }
 
-template <typename T>
-__aicore__ inline void Transpose(const Vec<T>& y, const Vec<T>& x) {
-  uint64_t to[kMatrixRows];
-  uint64_t from[kMatrixRows];
-  for (uint32_t row = 0; row < kMatrixRows; ++row) {
-    to[row] = BlockAddress(y, row);
-    from[row] = BlockAddress(x, row);
-  }
-  TransposeRows(to, from, x, kMatrixRows);
-}
-
 // Transposing back a matrix whose rows come in turn from `low` and `high` interleaves their lanes.
-// That takes half the rows of each, so there are two passes.
-template <typename Whole, typename Part>
-__aicore__ inline void InterleaveTransposed(const Vec<Whole>& y, const Vec<Part>& low,
-                                            const Vec<Part>& high) {
+// That takes half the rows of each, so there are two passes. Of a `low` that is the same in every
+// lane, only the first half of each matrix is read.
+template <bool kUniformLow, typename Whole, typename Part>
+__aicore__ inline void Interleave(const Vec<Whole>& y, const Vec<Part>& low,
+                                  const Vec<Part>& high) {
   // A column of 16-bit lanes became one block, and a column of 32-bit lanes two.
   constexpr bool kColumnIsBlock = sizeof(Part) == 2;
   for (uint32_t pass = 0; pass < 2; ++pass) {
     uint64_t to[kMatrixRows];
     uint64_t from[kMatrixRows];
-    for (uint32_t row = 0; row < kMatrixRows; ++row) {
-      const uint32_t column = row / 2;
+    for (uint32_t column = 0; column < kMatrixRows / 2; ++column) {
       const uint32_t block = kColumnIsBlock ? pass * kMatrixRows / 2 + column : 2 * column + pass;
-      from[row] = BlockAddress(row % 2 == 0 ? low : high, block);
+      from[2 * column] = BlockAddress(low, kUniformLow ? column : block);
+      from[2 * column + 1] = BlockAddress(high, block);
+    }
+    for (uint32_t row = 0; row < kMatrixRows; ++row) {
       to[row] = BlockAddress(y, kColumnIsBlock ? 2 * row + pass : pass * kMatrixRows + row);
     }
     TransposeRows(to, from, low, 2 * kMatrixRows);
@@ -104,22 +98,44 @@ __aicore__ inline void HighPart(const Vec<Part>& y, const Vec<Whole>& x) {
   detail::GatherParts(y, x, detail::kOddLanes);
 }
 
+// Puts lanes in the order that JoinTransposed takes. Lane-wise steps do not mind the order, so one
+// transposition of a source serves both halves of a result.
+template <typename T>
+__aicore__ inline void Transpose(const Vec<T>& y, const Vec<T>& x) {
+  uint64_t to[detail::kMatrixRows];
+  uint64_t from[detail::kMatrixRows];
+  for (uint32_t row = 0; row < detail::kMatrixRows; ++row) {
+    to[row] = detail::BlockAddress(y, row);
+    from[row] = detail::BlockAddress(x, row);
+  }
+  detail::TransposeRows(to, from, x, detail::kMatrixRows);
+}
+
+// Joins two transposed halves into each lane, in the original order. Neither may lie within y.
+template <typename Whole, typename Part>
+__aicore__ inline void JoinTransposed(const Vec<Whole>& y, const Vec<Part>& low,
+                                      const Vec<Part>& high) {
+  detail::Interleave<false>(y, low, high);
+}
+
 // Joins two halves into each lane, overwriting `low` and `spare`. Only `high` may lie within y.
 template <typename Whole, typename Part>
 __aicore__ inline void Join(const Vec<Whole>& y, const Vec<Part>& low, const Vec<Part>& high,
                             const Vec<Part>& spare) {
-  detail::Transpose(spare, low);
-  detail::Transpose(low, high);
-  detail::InterleaveTransposed(y, spare, low);
+  Transpose(spare, low);
+  Transpose(low, high);
+  JoinTransposed(y, spare, low);
 }
 
 // Join with a low half of zero, overwriting `high` and `spare`.
 template <typename Whole, typename Part>
 __aicore__ inline void JoinAboveZero(const Vec<Whole>& y, const Vec<Part>& high,
                                      const Vec<Part>& spare) {
-  detail::Transpose(spare, high);
-  Fill(high, 0);
-  detail::InterleaveTransposed(y, high, spare);
+  Transpose(spare, high);
+  AscendC::Duplicate(As<int16_t>(high).tensor, int16_t{0}, uint64_t{kRepeatWords},
+                     detail::MatricesOf(high), 1, detail::kMatrixRows);
+  VectorBarrier();
+  detail::Interleave<true>(y, high, spare);
 }
 
 // Each lane of x, which is whole blocks, becomes 16 lanes of y: a matrix of equal rows, transposed.

@@ -43,7 +43,17 @@ def test_the_tile_is_the_largest_that_fits(soc):
     for src, dst in CAST_V3_PAIRS:
         tile = cast_tiling(chip, 1, src, dst).tile_elements
         used = cast_on(chip, inputs.draws(src, 0, 64), src, dst).cost.ub_bytes
-        assert used <= USABLE_BUFFER[soc] < used // tile * (tile + LANE_QUANTUM), (src, dst)
+        assert used <= USABLE_BUFFER[soc] < used + used // tile * LANE_QUANTUM, (src, dst)
+
+
+@pytest.mark.parametrize(
+    ("src", "share", "tiles"),
+    [("int8", 8000, 1), ("int8", 8192, 2), ("float16", 8192, 1), ("float16", 16_448, 2)],
+)
+def test_a_share_that_is_worth_overlapping_takes_two_tiles(src, share, tiles):
+    x = inputs.draws(src, 0, 8 * share)
+    cost = cast_on(Chip("ascend910b", cores=8), x, src, "int16").cost
+    assert cost.by_call["DataCopy"][0] == 8 * 2 * tiles
 
 
 def test_each_binary_is_compiled_for_one_tiling_key():

@@ -1,6 +1,7 @@
 """The cost model, against figures worked out from its rules, and the tool that reports it."""
 
 import csv
+import itertools
 import re
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from ms_cast_v3._core.table import PAIRS, TYPES
 from simulator import CostModel
 from simulator.build import REPOSITORY
 from tests.simulator.probes import B910, P310, Probes
+from tests.support.spec import FLOATS
 
 # The rules one at a time: this model leaves out the three that have their own tests.
 BARE = CostModel(start_cycles=0, drain_cycles=0, conflict_cycles=0, dma_latency_cycles=0)
@@ -167,12 +169,24 @@ def test_cast_runs_at_the_modelled_memory_limit(tmp_path):
     assert len(figures) == 72
     for (src, dst), (_, cycles, limit) in figures.items():
         assert limit == pytest.approx(1024 * (TYPES[src].bytes + TYPES[dst].bytes) / 17, abs=0.01)
-        assert limit <= cycles <= 2.2 * limit, (src, dst)
-    assert (
-        np.exp(np.mean([np.log(cycles / limit) for _, cycles, limit in figures.values()])) <= 1.15
+        assert limit <= cycles <= (1.2 if {src, dst} <= set(FLOATS) else 1.5) * limit, (src, dst)
+    assert np.mean([np.log(cycles / limit) for _, cycles, limit in figures.values()]) <= np.log(
+        1.05
     )
-    from_bfloat16 = [p for p, group in PAIRS.items() if p[0] == "bfloat16" and group == "base"]
-    assert sum(figures[pair][0] for pair in from_bfloat16) < 952
+    assert sum(figures[pair][0] for pair in itertools.permutations(FLOATS, 2)) <= 1000
+    assert sum(figures[pair][0] for pair, group in PAIRS.items() if group == "base") <= 4200
+
+
+@pytest.mark.parametrize(
+    ("arguments", "geomean", "worst"),
+    [(("--elements", "65536"), 2, 4), (("--soc", B910), 1.15, 2)],
+    ids=["small tensors", "the 910B"],
+)
+def test_cast_stays_near_it(arguments, geomean, worst, tmp_path):
+    _, *rows = csv.reader(run_tool("--csv", *arguments, cwd=tmp_path).stdout.splitlines())
+    ratios = [float(cycles) / float(limit) for *_, cycles, limit in rows]
+    assert np.exp(np.mean(np.log(ratios))) <= geomean
+    assert max(ratios) <= worst
 
 
 def test_options_reach_the_kernel(tmp_path):
