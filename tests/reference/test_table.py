@@ -5,6 +5,7 @@ from tests.support import spec
 
 
 def test_the_types():
+    assert set(table.TYPES) == set(spec.TYPES)
     for name, row in table.TYPES.items():
         stated = (row.kind, row.bytes, row.cann, row.digits, row.specials == "ieee")
         assert stated == spec.TYPES[name]
@@ -12,7 +13,8 @@ def test_the_types():
 
 
 def test_the_pairs():
-    assert set(spec.NINE_TYPE_PAIRS) <= set(table.COMBINATIONS) <= set(spec.ALL_PAIRS)
+    assert set(table.COMBINATIONS) == set(spec.ALL_PAIRS)
+    assert set(table.SCALED_PAIRS) == set(spec.SCALED_PAIRS)
 
 
 def test_the_round_modes_and_which_casts_take_them():

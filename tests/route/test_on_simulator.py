@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from ms_cast_v3._core.entries import ENTRIES
-from ms_cast_v3._core.table import OPERATORS
 from ms_cast_v3.ascend import manifest
 from simulator.build import REPOSITORY, SOCS
 from simulator.cann.command import VIOLATION_STATUS, environment
@@ -57,8 +56,7 @@ def test_the_cpp_example(soc, example, tmp_path):
 @pytest.mark.parametrize("cann_names", [False, True])
 def test_cann_s_names_are_exported_only_on_request(cann_names):
     folder = package("ascend310p", cann_names)
-    expected = {"aclnnCastV3", "aclnnCastV3WithOptions", *ENTRIES}
-    expected |= {"aclnnScaledCast"} if "ScaledCast" in OPERATORS else set()
+    expected = {"aclnnCastV3", "aclnnCastV3WithOptions", "aclnnScaledCast", *ENTRIES}
     for name in ["ModV3", "Fmod"] if cann_names else ["ModV3"]:
         expected |= {form.format(name) for form in FORMS}
     assert set(manifest.read(folder).entries) == expected
