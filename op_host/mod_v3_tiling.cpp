@@ -57,7 +57,7 @@ ge::graphStatus TileModV3(gert::TilingContext* context) {
   work.elements = static_cast<uint64_t>(elements);
   work.input_bytes = work.output_bytes = static_cast<uint32_t>(FindType(type)->bytes);
   work.buffer_bytes_per_lane = vectors * work.input_bytes + ScratchBytes(type);
-  work.fixed_buffer_bytes = kMaskBytes;
+  work.fixed_buffer_bytes = kMaskBytes + kScratchSlackBytes;
   work.least_elements_per_core = kLeastElementsPerCore;
 
   *tiling = ModTiling();

@@ -148,7 +148,7 @@ ge::graphStatus TileScaledCast(gert::TilingContext* context) {
   work.output_bytes = static_cast<uint32_t>(InfoOf(plan->dst).bytes);
   work.buffer_bytes_per_lane =
       kQueueBuffers * (work.input_bytes + work.output_bytes) + plan->scratch_bytes;
-  work.fixed_buffer_bytes = kScaledMaskBytes;
+  work.fixed_buffer_bytes = kScaledMaskBytes + kScratchSlackBytes;
   work.least_elements_per_core = kLeastElementsPerCore;
   work.most_tile_elements = kMostScaledLanes;
 

@@ -37,11 +37,11 @@ class FloatRemainder {
       : masks_(masks),
         x_(x),
         divisor_(divisor),
-        remainder_(scratch.Take<int32_t>()),
-        magnitude_(scratch.Take<int32_t>()),
-        head_(scratch.Take<int32_t>()),
-        reciprocal_(scratch.Take<int32_t>()),
-        spare_(scratch.Take<int32_t>()) {}
+        remainder_(scratch.TakeOpposite<int32_t>(x)),
+        magnitude_(scratch.TakeOpposite<int32_t>(x)),
+        head_(scratch.TakeOpposite<int32_t>(remainder_)),
+        reciprocal_(scratch.TakeOpposite<int32_t>(remainder_)),
+        spare_(scratch.TakeOpposite<int32_t>(divisor)) {}
 
   __aicore__ inline void Compute() {
     AndRepeated(magnitude_, x_, masks_.magnitude);

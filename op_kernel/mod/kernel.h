@@ -25,7 +25,8 @@ class ModKernel {
     schedule_.Init(pipe);
     pipe.InitBuffer(mask_space_, kMaskBytes);
     if constexpr (ModPlan<kType>::kIsFloat) masks_.Init(mask_space_.template Get<uint8_t>());
-    pipe.InitBuffer(scratch_, plan.tile_elements * ModPlan<kType>::kScratchBytes);
+    pipe.InitBuffer(scratch_,
+                    plan.tile_elements * ModPlan<kType>::kScratchBytes + kScratchSlackBytes);
   }
 
   __aicore__ inline void Process(AscendC::TPipe& pipe, GM_ADDR y, const TilePlan& plan) {
@@ -44,7 +45,7 @@ class ModKernel {
 
   __aicore__ inline void Compute(const Tile& tile) {
     const uint32_t slot = schedule_.BeginCompute();
-    const Scratch scratch(scratch_.template Get<uint8_t>(), tile.lanes);
+    const Scratch scratch(scratch_.template Get<uint8_t>(), tile.lanes, kScratchSlackBytes);
     const Vec<T> divisors = divisor_.Take(tile, slot, scratch);
     const uint32_t used = tile.window != 0 ? tile.whole + tile.window : tile.count;
     Remainder<kType>(Vec<T>{values_[slot], tile.lanes}, divisors, used, masks_, scratch);

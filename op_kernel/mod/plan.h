@@ -29,7 +29,7 @@ struct ModPlan {
   // The most 32-bit vectors taken from the Scratch at one time. Narrow types and int64 keep 32-bit
   // copies of their operands there, and delivering a divisor takes up to three.
   static constexpr uint32_t kScratchVectors =
-      kIsFloat ? (kBytes == 2 ? 2 + 5 : kBytes == 4 ? 5 : 3)
+      kIsFloat ? (kType == DType::kBfloat16 ? 2 + 5 : kBytes == 8 ? 3 : 5)
                : (kBytes <= 2 ? 2 + 2 : kBytes == 4 ? 3 : 2 + 3);
   static constexpr uint32_t kScratchBytes = kScratchVectors * 4;
 };

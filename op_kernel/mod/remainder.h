@@ -3,6 +3,7 @@
 #define MS_CAST_V3_MOD_REMAINDER_H
 
 #include "../convert/convert.h"
+#include "float16_remainder.h"
 #include "float_remainder.h"
 #include "integer_remainder.h"
 #include "scalar_remainder.h"
@@ -18,17 +19,13 @@ __aicore__ inline Ints Widen(const Lanes<kSrc>& x, Scratch& scratch) {
 }
 
 // A remainder is exact in its operands' type, so narrowing it again loses nothing.
-template <DType kType>
-__aicore__ inline void HalfFloatRemainder(const Lanes<kType>& x, const Lanes<kType>& divisor,
-                                          const FloatMasks& masks, Scratch scratch) {
+__aicore__ inline void Bfloat16Remainder(const Vec<int16_t>& x, const Vec<int16_t>& divisor,
+                                         const FloatMasks& masks, Scratch scratch) {
+  constexpr DType kType = DType::kBfloat16;
   const Ints wide = Widen<kType, DType::kFloat32>(x, scratch);
   const Ints wide_divisor = Widen<kType, DType::kFloat32>(divisor, scratch);
   FloatRemainder<TypeTraits<kType>::kDigits>(wide, wide_divisor, masks, scratch).Compute();
-  if constexpr (kType == DType::kBfloat16) {
-    HighPart(x, wide);
-  } else {
-    Convert<DType::kFloat32, kType>(x, wide, CastSpec{Rounding::kRint, false}, scratch);
-  }
+  HighPart(x, wide);
 }
 
 template <DType kType>
@@ -85,8 +82,10 @@ __aicore__ inline void Remainder(const Lanes<kType>& x, const Lanes<kType>& divi
     FloatRemainder<TypeTraits<kType>::kDigits>(x, divisor, masks, scratch).Compute();
   } else if constexpr (kType == DType::kInt32) {
     Int32Remainder(x, divisor, scratch);
-  } else if constexpr (kType == DType::kFloat16 || kType == DType::kBfloat16) {
-    HalfFloatRemainder<kType>(x, divisor, masks, scratch);
+  } else if constexpr (kType == DType::kFloat16) {
+    Float16Remainder(x, divisor, scratch);
+  } else if constexpr (kType == DType::kBfloat16) {
+    Bfloat16Remainder(x, divisor, masks, scratch);
   } else if constexpr (kType == DType::kInt8 || kType == DType::kUint8 || kType == DType::kInt16) {
     SmallIntegerRemainder<kType>(x, divisor, scratch);
   } else {

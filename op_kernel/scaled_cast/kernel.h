@@ -20,8 +20,8 @@ class ScaledCastKernel {
     reader_.Init(x, plan.elements);
     writer_.Init(y, plan.elements);
     inputs_.Init(pipe, plan.tile_elements);
+    pipe.InitBuffer(scratch_, plan.tile_elements * Plan::kScratchBytes + kScratchSlackBytes);
     outputs_.Init(pipe, plan.tile_elements);
-    pipe.InitBuffer(scratch_, plan.tile_elements * Plan::kScratchBytes);
     pipe.InitBuffer(mask_space_, kScaledMaskBytes);
     if constexpr (kIsBounded<kSrc, kDst>) {
       masks_.Init(mask_space_.template Get<uint8_t>(),
@@ -51,7 +51,7 @@ class ScaledCastKernel {
     const uint32_t slot = schedule_.BeginCompute();
     const Lanes<kSrc> x{inputs_[slot], tile.lanes};
     const Lanes<kDst> y{outputs_[slot], tile.lanes};
-    const Scratch scratch(scratch_.template Get<uint8_t>(), tile.lanes);
+    const Scratch scratch(scratch_.template Get<uint8_t>(), tile.lanes, kScratchSlackBytes);
     // This is how a type that CastV3 cannot read is cast.
     if constexpr (kDst == Widened<kSrc>::kType && kSrc != kDst) {
       if (is_plain_cast_) return Convert<kSrc, kDst>(y, x, {Rounding::kRint, saturate_}, scratch);

@@ -5,6 +5,7 @@
 #define MS_CAST_V3_SCALED_CAST_ORDINARY_H
 
 #include "../convert/convert.h"
+#include "../convert/tame_float16.h"
 #include "scales.h"
 
 namespace ms_cast_v3 {
@@ -40,31 +41,14 @@ struct Masks {
   Vec<int16_t> magnitude;
 };
 
-// A magnitude, rounded to float16. Counted in subnormal units it is right up to 2^-13 and too large
-// beyond; the chip's conversion, given at least a normal value, is right from there and too large
-// below. Overwrites the magnitude.
-template <bool kMayOverflow>
-__aicore__ inline void MagnitudeToFloat16(const Vec<int16_t>& y, const Floats& magnitude,
-                                          bool saturate, const Floats& spare) {
-  if constexpr (kMayOverflow) Min(magnitude, magnitude, saturate ? 65504.0f : 65536.0f);
-  Mul(spare, magnitude, 0x1p24f);
-  const Ints units = CastInPlace<int32_t>(spare, AscendC::RoundMode::CAST_RINT);
-  // That conversion stops at 65504. Halved, a value can round up to what doubles to infinity.
-  if constexpr (kMayOverflow) Mul(magnitude, magnitude, 0.5f);
-  Max(magnitude, magnitude, 0x1p-14f);
-  Cast(As<half>(y), magnitude);
-  if constexpr (kMayOverflow) Add(y, y, Float16::kBinade);
-  Min(y, y, Condense(units, Reuse<int16_t>(magnitude)));
-}
-
 // The path of quantised weights, with nothing to spare.
 template <DType kSrc>
 __aicore__ inline void ScaleBounded(const Vec<int16_t>& y, const Vec<int8_t>& x,
                                     const Scales& scales, const Masks& masks, Scratch scratch) {
-  const Floats product = scratch.Take<float>();
+  const Floats product = scratch.TakeOpposite<float>(y);
   const Floats spare = scratch.Take<float>();
-  const auto sign = scratch.Take<int16_t>();
-  const auto nan = scratch.Take<int16_t>();
+  const auto sign = scratch.TakeOpposite<int16_t>(y);
+  const auto nan = scratch.TakeOpposite<int16_t>(y);
   if constexpr (kSrc == DType::kInt8) {
     Cast(As<half>(sign), x);
   } else {
@@ -98,14 +82,7 @@ __aicore__ inline void SplitHalfWidth(const Parts& parts, const Vec<int16_t>& ro
     Clamp(room, magnitude, kPowerOfTwo<Format, -kTameBinades>, kPowerOfTwo<Format, kTameBinades>);
     JoinAboveZero(parts.magnitude, room, Reuse<int16_t>(spare));
   } else {
-    // A subnormal is the least normal value, less a whole number of units.
-    Clamp(room, magnitude, Format::kBinade, Format::kLargest);
-    Cast(parts.magnitude, As<half>(room));
-    Min(room, magnitude, Format::kBinade);
-    Add(room, room, -Format::kBinade);
-    Cast(spare, CastInPlace<half>(room));
-    Mul(spare, spare, 0x1p-24f);
-    Add(parts.magnitude, parts.magnitude, spare);
+    MagnitudeFromFloat16(parts.magnitude, magnitude, room, spare);
   }
   Add(parts.excess, magnitude, -Format::kInfinity);
 }
@@ -114,10 +91,10 @@ __aicore__ inline void SplitHalfWidth(const Parts& parts, const Vec<int16_t>& ro
 template <DType kSrc>
 __aicore__ inline Parts Split(const Lanes<kSrc>& x, const Vec<int16_t>& room, const Floats& spare,
                               Scratch& scratch) {
-  const Floats magnitude = scratch.Take<float>();
-  const auto excess = scratch.Take<int16_t>();
+  const Floats magnitude = scratch.TakeOpposite<float>(x);
+  const auto excess = scratch.TakeOpposite<int16_t>(x);
   if constexpr (kSrc == DType::kFloat32) {
-    const auto sign = scratch.Take<int16_t>();
+    const auto sign = scratch.TakeOpposite<int16_t>(room);
     const Ints bits = As<int32_t>(magnitude);
     SplitSign<Float32>(bits, x);
     Cast(sign, x);
@@ -207,7 +184,7 @@ __aicore__ inline bool TryScaleOrdinary(const Lanes<kDst>& y, const Lanes<kSrc>&
     if constexpr (kIsBounded<kSrc, kDst>) {
       ScaleBounded<kSrc>(y, x, scales, masks, scratch);
     } else {
-      const Floats spare = scratch.Take<float>();
+      const Floats spare = scratch.TakeOpposite<float>(y);
       const Parts parts = Split<kSrc>(x, Reuse<int16_t>(y), spare, scratch);
       scales.Apply(parts.magnitude);
       Assemble<kDst>(y, parts, saturate, spare);

@@ -1,0 +1,96 @@
+"""Reports ScaledCast's modelled cost on both chips, from the simulator's instruction stream.
+
+python scripts/device_cost_scaled.py [--elements N] [--write-docs] [constants of the model]
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmarks"))
+
+from doc_tables import markdown_table, write_section
+
+from ms_cast_v3._core import cpu
+from ms_cast_v3._core.table import CHIPS, TYPES
+from simulator import Chip
+from simulator.cost_model import CostModel
+
+CORES = 8
+WHOLE_AXIS = 0
+
+
+class Case(NamedTuple):
+    """`span` is how many rows and columns share a scale."""
+
+    src: str
+    dst: str
+    label: str
+    span: tuple[int, int]
+    columns: int = 4096
+    scale: float = 2.0**-3
+
+
+PER_ROW = (1, WHOLE_AXIS)
+CASES = (
+    Case("bfloat16", "float16", "a row", PER_ROW),
+    Case("float32", "float16", "a row", PER_ROW),
+    Case("float16", "float32", "a row", PER_ROW),
+    Case("float8_e4m3fn", "float16", "a 128x128 block", (128, 128), scale=3.1e-4),
+    Case("float8_e4m3fn", "float16", "32 columns", (1, 32)),
+    Case("float8_e4m3fn", "float16", "none: the plain cast", (WHOLE_AXIS, WHOLE_AXIS), scale=1),
+    Case("int8", "float16", "a row", PER_ROW, scale=3.1e-4),
+    Case("bfloat16", "float16", "a row of 197", PER_ROW, columns=197),
+    Case("bfloat16", "float16", "a column", (WHOLE_AXIS, 1)),
+    Case("bfloat16", "float16", "a row, negative or beyond 2^±48", PER_ROW, scale=2.0**60),
+)
+
+
+def cycles_and_limit(case: Case, chip: Chip, elements: int) -> tuple[float, float]:
+    """For 1024 elements."""
+    shape = (max(1, elements // case.columns), case.columns)
+    random = np.random.default_rng(0)
+    source = TYPES[case.src]
+    if source.bytes == 1:
+        x = random.integers(0, 256, shape, np.uint8)
+    else:
+        x = cpu.cast(random.standard_normal(shape, np.float32), "float32", case.src)
+    grid = [-(-length // (span or length)) for length, span in zip(shape, case.span)]
+    attrs = {"src_type": source.cann}
+    if WHOLE_AXIS not in case.span:
+        attrs["block_rows"], attrs["block_columns"] = case.span
+    scale = np.full(grid, case.scale, np.float32).view(np.uint32)
+    inputs = [(x, source.carrier or case.src), (scale, "float32")]
+    cost = chip.run("ScaledCast", inputs, (shape, case.dst), attrs).cost
+    return cost.cycles * 1024 / x.size, cost.ddr_cycles * 1024 / x.size
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Report ScaledCast's modelled cost.")
+    parser.add_argument("--elements", type=int, default=1 << 22, help="of x (default 2^22)")
+    parser.add_argument("--write-docs", action="store_true", help="update the table in docs/")
+    CostModel.add_flags(parser)
+    arguments = parser.parse_args()
+    if arguments.elements < 1:
+        parser.error("--elements must be at least 1")
+
+    chips = [Chip(soc, cores=CORES, model=CostModel.from_flags(arguments)) for soc in CHIPS]
+    rows = []
+    for case in CASES:
+        figures = (cycles_and_limit(case, chip, arguments.elements) for chip in chips)
+        cells = (f"{cycles / limit:.2f} ({cycles:.0f})" for cycles, limit in figures)
+        rows.append([f"{case.src} to {case.dst}", case.label, *cells])
+    table = markdown_table(["Cast", "One scale for", *CHIPS], rows)
+    print(table)
+    if arguments.write_docs:
+        write_section("device-performance.md", "scaled-cast", table)
+
+
+if __name__ == "__main__":
+    main()
