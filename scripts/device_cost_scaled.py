@@ -89,7 +89,7 @@ def main() -> None:
     table = markdown_table(["Cast", "One scale for", *CHIPS], rows)
     print(table)
     if arguments.write_docs:
-        write_section("device-performance.md", "scaled-cast", table)
+        write_section("device-performance.md", "scaled", table)
 
 
 if __name__ == "__main__":

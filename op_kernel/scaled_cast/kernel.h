@@ -23,11 +23,7 @@ class ScaledCastKernel {
     pipe.InitBuffer(scratch_, plan.tile_elements * Plan::kScratchBytes + kScratchSlackBytes);
     outputs_.Init(pipe, plan.tile_elements);
     pipe.InitBuffer(mask_space_, kScaledMaskBytes);
-    if constexpr (kIsBounded<kSrc, kDst>) {
-      masks_.Init(mask_space_.template Get<uint8_t>(),
-                  kSrc == DType::kInt8 ? Float16::kMagnitudeMask
-                                       : Decoder<DType::kFloat8E4m3fn>::kFieldsMask);
-    }
+    masks_.Init<kSrc, kDst>(mask_space_.template Get<uint8_t>());
     scales_.Init(pipe, scale, tiling, y);
     is_plain_cast_ = scales_.IsOne();
     piece_lanes_ = plan.tile_elements / kGeneralPieces / kLaneQuantum * kLaneQuantum;

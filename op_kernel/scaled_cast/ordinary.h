@@ -29,12 +29,14 @@ __aicore__ inline Range OrdinaryScales() {
 
 // Masks that every tile needs, a block each.
 struct Masks {
-  __aicore__ inline void Init(const AscendC::LocalTensor<uint8_t>& space, int16_t magnitude_mask) {
+  template <DType kSrc, DType kDst>
+  __aicore__ inline void Init(const AscendC::LocalTensor<uint8_t>& space) {
+    constexpr bool kAligned = kIsBounded<kSrc, kDst> && kSrc == DType::kFloat8E4m3fn;
     Scratch blocks(space, kBlockBytes / sizeof(int16_t));
     sign = blocks.Take<int16_t>();
     magnitude = blocks.Take<int16_t>();
     Fill(sign, kInt16Min);
-    Fill(magnitude, magnitude_mask);
+    Fill(magnitude, kAligned ? Decoder<DType::kFloat8E4m3fn>::kFieldsMask : kInt16Max);
   }
 
   Vec<int16_t> sign;
@@ -73,11 +75,12 @@ struct Parts {
 
 // From the bits of a 16-bit float in `parts.sign`.
 template <DType kSrc>
-__aicore__ inline void SplitHalfWidth(const Parts& parts, const Vec<int16_t>& room,
-                                      const Floats& spare) {
+__aicore__ inline void SplitHalfWidth(const Parts& parts, const Masks& masks,
+                                      const Vec<int16_t>& room, const Floats& spare) {
   using Format = FloatFormat<kSrc>;
   const Vec<int16_t>& magnitude = parts.excess;
-  SplitSign<Format>(magnitude, parts.sign);
+  AndRepeated(magnitude, parts.sign, masks.magnitude);
+  AndRepeated(parts.sign, parts.sign, masks.sign);
   if constexpr (kSrc == DType::kBfloat16) {
     Clamp(room, magnitude, kPowerOfTwo<Format, -kTameBinades>, kPowerOfTwo<Format, kTameBinades>);
     JoinAboveZero(parts.magnitude, room, Reuse<int16_t>(spare));
@@ -89,10 +92,10 @@ __aicore__ inline void SplitHalfWidth(const Parts& parts, const Vec<int16_t>& ro
 
 // Takes 8 bytes a lane from `scratch`, and overwrites x.
 template <DType kSrc>
-__aicore__ inline Parts Split(const Lanes<kSrc>& x, const Vec<int16_t>& room, const Floats& spare,
-                              Scratch& scratch) {
-  const Floats magnitude = scratch.TakeOpposite<float>(x);
-  const auto excess = scratch.TakeOpposite<int16_t>(x);
+__aicore__ inline Parts Split(const Lanes<kSrc>& x, const Masks& masks, const Vec<int16_t>& room,
+                              const Floats& spare, Scratch& scratch) {
+  const Floats magnitude = scratch.TakeOpposite<float>(room);
+  const auto excess = scratch.TakeOpposite<int16_t>(room);
   if constexpr (kSrc == DType::kFloat32) {
     const auto sign = scratch.TakeOpposite<int16_t>(room);
     const Ints bits = As<int32_t>(magnitude);
@@ -103,18 +106,18 @@ __aicore__ inline Parts Split(const Lanes<kSrc>& x, const Vec<int16_t>& room, co
     Clamp(bits, bits, kPowerOfTwo<Float32, -kTameBinades>, kPowerOfTwo<Float32, kTameBinades>);
     return {magnitude, sign, excess};
   } else if constexpr (sizeof(Storage<kSrc>) == 2) {
-    SplitHalfWidth<kSrc>({magnitude, x, excess}, room, spare);
+    SplitHalfWidth<kSrc>({magnitude, x, excess}, masks, room, spare);
     return {magnitude, x, excess};
   } else {
     const auto widened = scratch.Take<int16_t>();
     Convert<kSrc, DType::kFloat16>(widened, x, {Rounding::kRint, false}, Scratch(spare));
-    SplitHalfWidth<DType::kFloat16>({magnitude, widened, excess}, room, spare);
+    SplitHalfWidth<DType::kFloat16>({magnitude, widened, excess}, masks, room, spare);
     return {magnitude, widened, excess};
   }
 }
 
 // Overwrites the parts.
-template <DType kDst>
+template <DType kSrc, DType kDst>
 __aicore__ inline void Assemble(const Lanes<kDst>& y, const Parts& parts, bool saturate,
                                 const Floats& spare) {
   const Ints bits = As<int32_t>(parts.magnitude);
@@ -140,7 +143,11 @@ __aicore__ inline void Assemble(const Lanes<kDst>& y, const Parts& parts, bool s
       BiasToNearestEven<kBitsBelowBfloat16>(bits, As<int32_t>(spare));
       HighPart(y, bits);
     }
-    RestoreSpecials<FloatFormat<kDst>>(y, parts.excess, saturate);
+    if constexpr (TypeTraits<kSrc>::kBias > kTameBinades) {
+      RestoreNan<FloatFormat<kDst>>(y, parts.excess);  // Infinity's stand-in has overflowed.
+    } else {
+      RestoreSpecials<FloatFormat<kDst>>(y, parts.excess, saturate);
+    }
     Or(y, y, parts.sign);
   }
 }
@@ -184,10 +191,10 @@ __aicore__ inline bool TryScaleOrdinary(const Lanes<kDst>& y, const Lanes<kSrc>&
     if constexpr (kIsBounded<kSrc, kDst>) {
       ScaleBounded<kSrc>(y, x, scales, masks, scratch);
     } else {
-      const Floats spare = scratch.TakeOpposite<float>(y);
-      const Parts parts = Split<kSrc>(x, Reuse<int16_t>(y), spare, scratch);
+      const Floats spare = scratch.TakeOpposite<float>(x);
+      const Parts parts = Split<kSrc>(x, masks, Reuse<int16_t>(y), spare, scratch);
       scales.Apply(parts.magnitude);
-      Assemble<kDst>(y, parts, saturate, spare);
+      Assemble<kSrc, kDst>(y, parts, saturate, spare);
     }
     return true;
   }
