@@ -11,6 +11,9 @@ namespace scaled {
 
 // Positive float32 values from `least` to `most`, as bit patterns.
 struct Range {
+  // The compiler would copy a constant aggregate from a global, which a 310P cannot address.
+  __aicore__ inline Range(int32_t from, int32_t to) : least(from), most(to) {}
+
   int32_t least;
   int32_t most;
 };
