@@ -22,7 +22,6 @@ from ms_cast_v3 import amp
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 EPOCHS = 3
-LOSS_SCALE = 256.0  # For a 310P, where arithmetic is float16.
 IGNORED = -100  # The label that `cross_entropy` skips.
 
 SYSTEM = "You answer questions about number formats and the chips that use them, in one sentence."
@@ -71,25 +70,24 @@ def tokenize(folder: Path) -> list[tuple[list[int], int]]:
 
 def fine_tune(model: Llama, lessons: list[tuple[list[int], int]], epochs: int) -> Iterator[float]:
     """Train the adapters on the answers, and yield each epoch's mean loss."""
-    optimizer = nn.AdamWeightDecay(model.trainable_params(), learning_rate=1e-3)
+    optimizer = nn.Adam(model.trainable_params(), learning_rate=1e-3)
     # MindSpore keeps kernels for each shape that it meets, so every lesson is padded to one.
     length = max(len(tokens) for tokens, _ in lessons)
     first = min(answer for _, answer in lessons)
 
-    def scaled_loss(tokens: list[int], answer: int) -> Tensor:
+    def loss_of(tokens: list[int], answer: int) -> Tensor:
         padding = length - len(tokens)
         inputs = Tensor(tokens[:-1] + [0] * padding, ms.int32)
         labels = [IGNORED] * (answer - first) + tokens[answer:] + [IGNORED] * padding
-        return LOSS_SCALE * ops.cross_entropy(model(inputs, first - 1), Tensor(labels, ms.int32))
+        return ops.cross_entropy(model(inputs, first - 1), Tensor(labels, ms.int32))
 
-    gradient = ms.value_and_grad(scaled_loss, None, optimizer.parameters)
+    gradient = ms.value_and_grad(loss_of, None, optimizer.parameters)
     for _ in range(epochs):
         losses = []
         for lesson in lessons:
             loss, gradients = gradient(*lesson)
-            losses.append(loss.item() / LOSS_SCALE)
-            if all(ops.isfinite(each).all() for each in gradients):
-                optimizer(tuple(each / LOSS_SCALE for each in gradients))
+            losses.append(loss.item())
+            optimizer(gradients)
         yield float(np.mean(losses))
 
 

@@ -143,9 +143,6 @@ records_gradients: Callable[[], bool] = _name(
 synchronize: Callable[[], None] = _name(
     f"{_EXECUTOR}.sync", "to wait for queued operators, which runtime.synchronize does not on a CPU"
 )
-after_backward: Callable[[Callable[[], None]], None] = _name(
-    f"{_EXECUTOR}.queue_backward_final_callback", "to act when a backward pass ends"
-)
 _tracer = _name("mindspore.ops.primitive:jit_context", "to tell when jit is tracing a function")
 #: The tracer of `jit(capture_mode="trace")` while it runs, or else None.
 tracer: Callable[[], object] = _tracer if present(_tracer) else lambda: None
@@ -183,6 +180,30 @@ set_scope = _name("mindspore.nn:Cell._set_scope", "to mark a cell as part of the
 set_recompute_scope = _name(
     "mindspore.nn:Cell._set_recompute_scope", "to recompute a cell in graphs alone"
 )
+_cell_scope = _field(ms.nn.Cell, "_scope", "to take back a mark for recomputation")
+
+
+def reset_scope(cell: ms.nn.Cell, scope: str | None) -> None:
+    """`set_scope` would append to a scope that asks for recomputation."""
+    _cell_scope(cell)
+    cell._scope = scope
+
+
+_cell_birth = _field(ms.nn.Cell, "_create_time", "to have a restored network compiled afresh")
+
+
+def forget_graphs(cell: ms.nn.Cell) -> None:
+    """A cell's compiled graphs are found by its time of creation, among other things."""
+    cell._create_time = _cell_birth(cell) + 1
+    cell.compile_cache.clear()
+
+
+UnrolledRecurrence = _name(
+    "mindspore.nn.layer.rnns:_DynamicRNNBase", "to run an LSTM or a GRU product by product"
+)
+attention_linear = _name(
+    "mindspore.ops.function.nn_func:linear", "to take over the projections of MultiheadAttention"
+)
 
 # Operators and stored models.
 
@@ -191,7 +212,6 @@ compiled_shims = _name("mindspore.ops:Custom.compiled_bin", "to compile an aclnn
 _name("mindspore.ops.operations.custom_ops:_CustomExt.__infer__", "to infer types on Ascend")
 ModelProto = _name("mindspore.train.mind_ir_pb2:ModelProto", "to read and edit a MindIR file")
 _GRADIENTS = "mindspore.ops.operations._grad_ops"
-BiasAddGrad = _name(f"{_GRADIENTS}:BiasAddGrad", "for the gradient of a bias")
 Conv2DBackpropFilter = _name(f"{_GRADIENTS}:Conv2DBackpropFilter", "for a convolution's gradient")
 GeLUGrad = _name(f"{_GRADIENTS}:GeLUGrad", "for the gradient of GELU")
 ReluGrad = _name(f"{_GRADIENTS}:ReluGrad", "for the gradient of ReLU")

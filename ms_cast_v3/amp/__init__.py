@@ -4,12 +4,26 @@ from typing import TYPE_CHECKING, NoReturn
 
 import mindspore
 
-__all__ = ["CellRange", "Float16Report", "auto_mixed_precision", "check_float16", "load_frozen"]
+__all__ = [
+    "CellRange",
+    "Explanation",
+    "Float16Report",
+    "ProductRun",
+    "auto_mixed_precision",
+    "check_float16",
+    "explain",
+    "load_frozen",
+    "matmul",
+    "restore",
+]
 
 if TYPE_CHECKING or hasattr(mindspore, "saved_tensors_hooks"):
+    from ._explain import Explanation, ProductRun, explain
     from ._frozen import load_frozen
+    from ._functions import matmul
     from ._prepare import auto_mixed_precision
     from ._range import CellRange, Float16Report, check_float16
+    from ._restore import restore
 else:
     # Failing here instead would break `from ms_cast_v3 import *` for those who only cast.
     def __getattr__(name: str) -> NoReturn:

@@ -1,85 +1,185 @@
-"""Joins a `Product` to MindSpore's automatic differentiation, in each execution mode."""
+"""Joins a `Product` to MindSpore's automatic differentiation, in each execution mode.
+
+The backward pass keeps the bfloat16 operands that the forward pass multiplied, and no others.
+"""
 
 from __future__ import annotations
 
-from copy import copy
+from contextvars import ContextVar
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import mindspore as ms
-from mindspore import Tensor, nn, ops
+from mindspore import Parameter, Tensor, nn, ops
 
 from .._mindspore import internals
-from ._blocking import block_until_backward_ends
-from ._classes import Internal
-from ._product import Product
-from ._storage import narrow_copy
+from .._mindspore.tensors import Shape
+from .._ops.cast import in_type
+from ._blocking import blocking
+from ._products import RIGHT, Product, Slots
+from ._storage import BackwardCell, Internal, RoundResult, narrow_copy, saved_as
+
+#: The product that PyNative is computing, and the shapes of its operands.
+running: ContextVar[tuple[Product, Shape, Shape] | None] = ContextVar("running", default=None)
 
 
-class ProductCell(Internal):
-    """Graphs compile `construct` and `bprop`. PyNative comes in through `__call__`, since `bprop`
-    would have it keep the result, and compute gradients that nobody asked for."""
+class Multiply(Internal):
+    """`round(round(x) * round(right) + bias)`, in float32. `extra` is the product's own."""
 
+    def __init__(self, product: Product) -> None:
+        super().__init__()
+        self.product = product
+        self.in_graph = _GraphProduct(product)
+        self.round_result = RoundResult() if product.precision.rounds else nn.Identity()
+
+    def construct(
+        self, x: Tensor, right: Tensor, bias: Tensor | None = None, extra: Any = None
+    ) -> Tensor:
+        # Reshaped out here, because a graph does not free a tensor that is reshaped in a `bprop`.
+        y = self.in_graph(self.product.flatten(x), right, bias, extra)[0]
+        return self.round_result(self.product.unflatten(y, x))
+
+    def __call__(
+        self, x: Tensor, right: Tensor, bias: Tensor | None = None, extra: Any = None
+    ) -> Tensor:
+        """PyNative's way in. `bprop` would keep the result, and compute unwanted gradients."""
+        product = self.product
+        token = running.set((product, x.shape, right.shape))
+        try:
+            with blocking():
+                y = _multiply_eagerly(product, x, right, bias, extra)
+        finally:
+            running.reset(token)
+        y = product.unflatten(y, x)
+        return self.round_result(y) if product.precision.rounds else y
+
+
+class _GraphProduct(nn.Cell):
     def __init__(self, product: Product) -> None:
         super().__init__()
         self.product = product
         self.gradients = _GraphGradients(product)
 
-    def construct(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor]:
-        return self.product.forward(x, weight, bias)
+    def construct(self, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any) -> Any:
+        x, right = self.product.narrow(x), self.product.narrow_right(right)
+        return self.product.forward(x, right, bias, extra), x, right
 
-    def bprop(self, x: Tensor, weight: Tensor, bias: Tensor | None, out: Any, dout: Any) -> Any:
-        return self.gradients(x, weight, bias, dout[0], out[1])
+    def bprop(
+        self, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any, out: Any, dout: Any
+    ) -> Any:
+        dx, dright, dbias = self.gradients(out[1], out[2], bias, extra, dout[0], right.dtype)
+        return in_type(dx, x.dtype), dright, dbias, extra
 
-    def __call__(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> tuple[Tensor]:
-        return (_EagerProduct.apply(x, weight, bias, narrow_copy(x), self.product),)
 
-
-class _GraphGradients(nn.Cell):
+class _GraphGradients(BackwardCell):
     def __init__(self, product: Product) -> None:
         super().__init__()
-        self.product = copy(product)  # MindSpore cannot share a branch with the forward graph.
-        # Recomputation knows the backward pass by this prefix, which a Cell's `bprop` is not given.
-        internals.set_scope(self, "Gradients/ms_cast_v3")
+        self.product = deepcopy(product)  # MindSpore cannot share a branch with the forward graph.
 
     def construct(
-        self, x: Tensor, weight: Tensor, bias: Tensor | None, dout: Tensor, in_range: Tensor
+        self, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any, dy: Tensor, dtype: ms.Type
     ) -> tuple[Tensor, Tensor, Tensor | None]:
         # The parameters' gradients go first. MindSpore would leave them all to the end of the
         # backward pass, and keep their float32 inputs until then.
-        dy, in_range = self.product.incoming_gradient(dout, in_range)
-        dweight = weight  # If frozen, nobody reads this; and a 310P cannot make bfloat16 zeros.
+        product = self.product
         dbias = None
         if bias is not None:
-            dbias = self.product.bias_gradient(dout)
+            dbias = in_type(product.bias_gradient(dy), bias.dtype)
             dy = ops.depend(dy, dbias)
-        if weight.dtype != ms.bfloat16:
-            dweight = self.product.weight_gradient(dy, ops.depend(x, dy), weight.shape, in_range)
-            dy = ops.depend(dy, dweight)
-        return self.product.input_gradient(dy, weight, x.shape, x.dtype, in_range), dweight, dbias
+        # `depend` also keeps an operand from being widened once for both passes.
+        slots = product.in_slots(ops.depend(x, dy), None, dy)
+        dright = product.contract(RIGHT, slots, right.shape, extra)
+        if product.has_weight and dtype == ms.float32:  # That of a frozen one is dropped unused.
+            dy = ops.depend(dy, dright)
+        if product.narrows_right:
+            right = ops.depend(right, dy)
+        dx = product.contract(product.source, product.in_slots(None, right, dy), x.shape, extra)
+        return dx, in_type(dright, dtype), dbias
+
+
+@dataclass
+class _Call:
+    """What a `Function` needs besides the tensors that it differentiates."""
+
+    product: Product
+    extra: Any
+    #: The two operands as they are multiplied.
+    narrow: tuple[Tensor, Tensor]
+    #: For each tensor that is yet to be saved, what to keep in its place, if anything.
+    kept: list[Tensor | None]
+
+
+def _multiply_eagerly(
+    product: Product, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any
+) -> Tensor:
+    rounds = product.precision.rounds
+    narrow_x = narrow_copy(x) if rounds else x
+    narrow_right = narrow_copy(right) if rounds and product.narrows_right else right
+    kept = [  # A Parameter's owner keeps it, so a copy would only add.
+        None if copy is each or isinstance(each, Parameter) else copy
+        for each, copy in ((x, narrow_x), (right, narrow_right))
+    ]
+    call = _Call(product, extra, (product.flatten(narrow_x), narrow_right), kept)
+    with saved_as(lambda _: call.kept.pop(0)):
+        return _EagerProduct.apply(product.flatten(x), right, bias, call)
 
 
 class _EagerProduct(internals.Function):
     @staticmethod
-    def forward(
-        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, narrow_x: Tensor, product: Product
-    ) -> Tensor:
-        y, in_range = product.forward(narrow_x, weight, bias)
-        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight)
-        ctx.facts = (product, x.shape, x.dtype, in_range)
-        return y
+    def forward(ctx: Any, x: Tensor, right: Tensor, bias: Tensor | None, call: _Call) -> Tensor:
+        keeps_right, keeps_x = ctx.needs_input_grad[:2]  # Each serves the other's gradient.
+        call.kept = list(compress(call.kept, (keeps_x, keeps_right)))
+        ctx.save_for_backward(x if keeps_x else None, right if keeps_right else None)
+        types = [None if each is None else each.dtype for each in (x, right, bias)]
+        ctx.facts = (call.product, call.extra, x.shape, right.shape, types)
+        return call.product.forward(*call.narrow, bias, call.extra)
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        block_until_backward_ends()
-        x, weight = ctx.saved_tensors
-        product, shape, dtype, in_range = ctx.facts
-        dx = dweight = dbias = None
-        if ctx.needs_input_grad[2]:
-            dbias = product.bias_gradient(dy)
-        dy, in_range = product.incoming_gradient(dy, in_range)
-        if x is not None:
-            dweight = product.weight_gradient(dy, x, weight.shape, in_range)
-            del x  # Widened for this alone: let the input's gradient have its memory.
-        if ctx.needs_input_grad[0]:
-            dx = product.input_gradient(dy, weight, shape, dtype, in_range)
-        return dx, dweight, dbias, None, None
+        product, extra, x_shape, right_shape, types = ctx.facts
+        dx = dright = dbias = None
+        with blocking():
+            x, right = ctx.saved_tensors
+            if ctx.needs_input_grad[2]:
+                dbias = in_type(product.bias_gradient(dy), types[2])
+            # Rounded again, for the hooks that kept them may be somebody else's, or none.
+            if x is not None:
+                x = product.narrow(x)
+                slots = product.in_slots(x, None, dy)
+                dright = in_type(_contract(product, RIGHT, slots, right_shape, extra), types[1])
+            if right is not None:
+                right = product.narrow_right(right)
+                slots = product.in_slots(None, right, dy)
+                dx = in_type(_contract(product, product.source, slots, x_shape, extra), types[0])
+        return dx, dright, dbias, None
+
+
+def _contract(product: Product, slot: int, tensors: Slots, shape: Shape, extra: Any) -> Tensor:
+    if not internals.records_gradients():
+        return product.contract(slot, tensors, shape, extra)
+    return _EagerContraction.apply(*tensors, lambda: (product, slot, shape, extra))
+
+
+class _EagerContraction(internals.Function):
+    """For gradients of gradients, which would underflow on their way through float16 operands."""
+
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> Tensor:
+        *tensors, facts = arguments
+        ctx.product, ctx.slot, shape, ctx.extra = facts()
+        ctx.save_for_backward(*tensors)
+        return ctx.product.contract(ctx.slot, tuple(tensors), shape, ctx.extra)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        tensors = ctx.saved_tensors
+        gradients: list[Tensor | None] = [None] * 4
+        for slot, each in enumerate(tensors):
+            if ctx.needs_input_grad[slot]:
+                known: Any = [*tensors]
+                known[ctx.slot], known[slot] = gradient, None
+                found = _contract(ctx.product, slot, tuple(known), each.shape, ctx.extra)
+                gradients[slot] = in_type(found, each.dtype)
+        return tuple(gradients)

@@ -12,30 +12,15 @@ from contextlib import contextmanager
 from .._mindspore import internals
 
 
-def _block() -> bool:
-    """False if there was nothing to change. Unlike `launch_blocking`, this can be undone."""
-    if internals.device_target() != "CPU" or internals.launches_block():
-        return False
+@contextmanager
+def blocking(*, on_any_device: bool = False) -> Iterator[None]:
+    """As `launch_blocking`, for a while."""
+    if internals.launches_block() or not (on_any_device or internals.device_target() == "CPU"):
+        yield
+        return
     internals.synchronize()
     internals.set_launches_block(True)
-    return True
-
-
-def _unblock() -> None:
-    internals.set_launches_block(False)
-
-
-@contextmanager
-def blocking() -> Iterator[None]:
-    blocked = _block()
     try:
         yield
     finally:
-        if blocked:
-            _unblock()
-
-
-def block_until_backward_ends() -> None:
-    """To be called from within a backward pass."""
-    if _block():
-        internals.after_backward(_unblock)
+        internals.set_launches_block(False)

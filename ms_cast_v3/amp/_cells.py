@@ -7,8 +7,9 @@ from typing import Any
 from mindspore import Tensor, mint, nn, ops
 
 from .._mindspore import internals
-from ._classes import Internal, change_class, combine
-from ._storage import RoundResult, recompute_in_graphs
+from ._activations import Gelu, RoundedRelu
+from ._changes import recompute_cell, recompute_primitive, set_attribute, set_method
+from ._storage import Internal, RoundResult
 
 # Cheap, and with no randomness or state. Each name counts wherever MindSpore has it: as a cell in
 # `nn` or `mint.nn`, or as a primitive in `ops`.
@@ -49,29 +50,32 @@ def cell_paths(network: nn.Cell) -> list[tuple[str, nn.Cell]]:
 
 
 def prepare_between_layers(cell: nn.Cell) -> None:
-    """Let a graph's backward pass get from bfloat16 what this cell's own operators need."""
+    """Let the backward pass get from bfloat16 what this cell's own operators need."""
     cls: Any = type(cell)
     if cls in _NEVER_REPEATED:
-        change_class(cell, combine(cls, (_RoundsResult, cls)))
-        type(cell).construct_unrounded = cls.construct
-        cell.round_result = RoundResult()
+        set_method(cell, "construct_unrounded", cell.construct.__func__)
+        set_attribute(cell, "round_result", RoundResult())
+        set_method(cell, "construct", _round_result)
     elif cls in (nn.ReLU, mint.nn.ReLU) and not getattr(cell, "inplace", False):
-        change_class(cell, combine(cls, (_RoundedReLU, cls)))
-        cell.round_input, cell.relu = RoundResult(), ops.ReLU()
+        set_attribute(cell, "activation", RoundedRelu())
+        set_method(cell, "construct", _activate_input)
+    elif cls is nn.GELU and cell.approximate == "tanh":
+        set_attribute(cell, "activation", Gelu())
+        set_method(cell, "construct", _activate_x)
     elif cls in _REPEATABLE_CLASSES:
-        recompute_in_graphs(cell)
-    for primitive in internals.cell_primitives(cell).values():
+        recompute_cell(cell)
+    for name, primitive in internals.cell_primitives(cell).items():
         if type(primitive) in _REPEATABLE_CLASSES:
-            primitive.recompute()
+            recompute_primitive(cell, name)
 
 
-class _RoundedReLU(nn.Cell):
-    """Rounding before a ReLU equals rounding after it, and halves a residual sum that is kept."""
-
-    def construct(self, input: Tensor) -> Tensor:
-        return self.relu(self.round_input(input))
+def _round_result(self: Any, x: Tensor) -> Tensor:
+    return self.round_result(self.construct_unrounded(x))
 
 
-class _RoundsResult(nn.Cell):
-    def construct(self, x: Tensor) -> Tensor:
-        return self.round_result(self.construct_unrounded(x))
+def _activate_input(self: Any, input: Tensor) -> Tensor:
+    return self.activation(input)
+
+
+def _activate_x(self: Any, x: Tensor) -> Tensor:
+    return self.activation(x)

@@ -16,7 +16,8 @@ from .._core.table import CAST_TYPES, TYPES
 from .._mindspore.tensors import TYPE_NAMES, to_tensor
 from ..checkpoint import read_tensors
 from ._cells import cell_paths
-from ._layers import Mixed
+from ._changes import changes_of
+from ._layers import weight_name
 from ._prepare import auto_mixed_precision, is_prepared, refuse_compiled
 
 
@@ -67,7 +68,8 @@ def load_frozen(
     used_wide = {
         id(parameter)
         for _, cell, attribute, parameter in slots
-        if not (isinstance(cell, Mixed) and attribute == cell.weight_name)
+        if attribute != weight_name(cell)
+        or changes_of(cell).excluded
         or getattr(cell, "max_norm", None) is not None  # Such an embedding rewrites its table.
     }
     absent = [each.name for each in network.get_parameters() if id(each) not in found]

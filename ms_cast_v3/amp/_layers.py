@@ -1,85 +1,53 @@
-"""Mixed-precision subclasses of MindSpore's layers, into which a network's layers are changed."""
+"""What takes the place of `construct` in the layers that round their result as a whole."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
 
 import mindspore as ms
 from mindspore import Tensor, mint, nn, ops
 
-from ._autograd import ProductCell
-from ._classes import Internal, RefusesToFloat, calls_super, change_class, combine
-from ._product import Convolution, MatrixProduct, row_blocks, widen_rows
-from ._storage import RoundResult, recompute_in_graphs
+from .._mindspore import internals
+from .._ops.cast import cast_v3
+from ._autograd import Multiply
+from ._changes import set_attribute, set_method
+from ._functions import convolution
+from ._precision import Precision
+from ._products import Linear, row_blocks, take_rows
+from ._storage import Internal, RoundResult
+
+_AS_IN_DENSE = {"transpose_a": False, "transpose_b": True}
+_RECURRENT_MODES = {nn.LSTM: "LSTM", nn.GRU: "GRU"}
 
 
-class Mixed(RefusesToFloat):
-    """What the converted layers share."""
-
-    #: The attribute that holds the weight, which may be frozen in bfloat16.
-    weight_name = "weight"
-
-    def set_up(self, compute_dtype: ms.Type) -> None:
-        self.round_result = RoundResult()
+def _dense(self: Any, x: Tensor) -> Tensor:
+    weight, extra = self.stored_weight()
+    y = self.matmul(x, weight, self.bias, extra)
+    return self.activation(y) if self.activation_flag else y
 
 
-class _GraphRows(Internal):
-    """Flattens a batch for a graph, which does not free a tensor that is reshaped in a `bprop`."""
-
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.reshape(x, (-1, x.shape[-1]))
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return x  # In PyNative a view would not share the bfloat16 copy of `x`.
+def _linear(self: Any, x: Tensor) -> Tensor:
+    weight, extra = self.stored_weight()
+    return self.dense(x, weight, self.bias, extra)
 
 
-class _MixedAffine(Mixed):
-    def set_up(self, compute_dtype: ms.Type) -> None:
-        super().set_up(compute_dtype)
-        self.product = ProductCell(MatrixProduct(compute_dtype))
-        self.graph_rows = _GraphRows()
-        recompute_in_graphs(self.graph_rows)
-
-    def affine(self, x: Tensor) -> Tensor:
-        y = self.product(self.graph_rows(x), self.weight, self.bias)[0]
-        return self.round_result(ops.reshape(y, x.shape[:-1] + self.weight.shape[:1]))
-
-
-class MixedDense(_MixedAffine, nn.Dense):
-    def construct(self, x: Tensor) -> Tensor:
-        y = self.affine(x)
-        return self.activation(y) if self.activation_flag else y
-
-
-class MixedLinear(_MixedAffine, mint.nn.Linear):
-    def construct(self, x: Tensor) -> Tensor:
-        return self.affine(x)
-
-
-class MixedConv2d(Mixed, nn.Conv2d):
-    def set_up(self, compute_dtype: ms.Type) -> None:
-        super().set_up(compute_dtype)
-        self.product = ProductCell(Convolution(self, compute_dtype))
-
-    def construct(self, x: Tensor) -> Tensor:
-        return self.round_result(self.product(x, self.weight, self.bias)[0])
+def _conv2d(self: Any, x: Tensor) -> Tensor:
+    return self.conv2d(x, self.stored_weight()[0], self.bias)
 
 
 # Rounding the rows that were looked up equals rounding the table, and is far less work.
 
 
-class MixedEmbedding(Mixed, nn.Embedding):
-    weight_name = "embedding_table"
-
-    def construct(self, ids: Tensor) -> Tensor:
-        if self.embedding_table.dtype == ms.bfloat16:
-            return _look_up_frozen(self.embedding_table, ids)
-        return self.round_result(nn.Embedding.construct(self, ids))
+def _embedding(self: Any, ids: Tensor) -> Tensor:
+    table, _ = self.stored_weight()
+    if table.dtype != ms.float32:
+        return _look_up_frozen(table, ids)
+    return self.round_result(self.look_up(ids))
 
 
-class MixedMintEmbedding(Mixed, mint.nn.Embedding):
-    def construct(self, input: Tensor) -> Tensor:
-        if self.weight.dtype == ms.bfloat16:
-            return _look_up_frozen(self.weight, input)
-        return self.round_result(mint.nn.Embedding.construct(self, input))
+def _mint_embedding(self: Any, input: Tensor) -> Tensor:
+    return _embedding(self, input)
 
 
 def _look_up_frozen(table: Tensor, ids: Tensor) -> Tensor:
@@ -87,7 +55,7 @@ def _look_up_frozen(table: Tensor, ids: Tensor) -> Tensor:
     ids = ops.stop_gradient(ids)
     found = ids
     for first, count in row_blocks(table.shape, table.dtype):
-        block = widen_rows(table, first, count, ms.float32, found)
+        block = cast_v3(ops.depend(take_rows(table, first, count), found), ms.float32)
         # The table's own two ends are left open, so that Gather still refuses a bad index.
         local = ids if first == 0 else ops.maximum(ids - first, 0)
         if first + count < table.shape[0]:
@@ -97,32 +65,80 @@ def _look_up_frozen(table: Tensor, ids: Tensor) -> Tensor:
     return found
 
 
-_MIXED_CLASSES: dict[type, type[Mixed]] = {
-    mixed.__bases__[-1]: mixed
-    for mixed in (MixedDense, MixedLinear, MixedConv2d, MixedEmbedding, MixedMintEmbedding)
+class _Gather(Internal):
+    """For a subclass of `nn.Embedding` that gets to its parent's own `construct`."""
+
+    def construct(self, table: Tensor, ids: Tensor, axis: int) -> Tensor:
+        if table.dtype == ms.bfloat16 and axis == 0:
+            return _look_up_frozen(table, ids)
+        return ops.gather(table, ids, axis)
+
+
+def _weight(self: Any) -> tuple[Tensor, None]:
+    return self.weight, None
+
+
+def _embedding_table(self: Any) -> tuple[Tensor, None]:
+    return self.embedding_table, None
+
+
+_CONSTRUCTS: dict[Any, Callable[..., Tensor]] = {
+    nn.Dense: _dense,
+    mint.nn.Linear: _linear,
+    nn.Conv2d: _conv2d,
+    nn.Embedding: _embedding,
+    mint.nn.Embedding: _mint_embedding,
 }
 
 
-def _mixed_class(cls: type) -> type[Mixed] | None:
-    """The class that a layer of class `cls` takes, or None if it is not covered."""
-    for ancestor in cls.__mro__:
-        mixed = _MIXED_CLASSES.get(ancestor)
-        if mixed is not None:
-            # With these bases, a subclass's `super().construct` reaches the mixed one.
-            return mixed if cls is ancestor else combine(cls, (cls, mixed))
-        if "construct" in vars(ancestor) and not calls_super(vars(ancestor)["construct"]):
-            return None  # It does its own arithmetic.
-    return None
+def _base(cell: nn.Cell) -> Any:
+    return next((cls for cls in _CONSTRUCTS if isinstance(cell, cls)), None)
+
+
+def weight_name(cell: nn.Cell) -> str | None:
+    """The attribute with the weight, which may be frozen in 16 bits, if this is such a layer."""
+    base = _base(cell)
+    if base is None:
+        return None
+    name = "embedding_table" if base is nn.Embedding else "weight"
+    weight = internals.cell_parameters(cell).get(name)
+    if weight is None:
+        return None
+    # Such a subclass, say a quantised layer, has its own idea of what the weight means.
+    is_custom = type(cell).construct is not base.construct and "stored_weight" not in vars(cell)
+    return None if is_custom and weight.dtype not in (ms.float32, ms.bfloat16) else name
 
 
 def covered_weight(cell: nn.Cell) -> ms.Parameter | None:
-    """The weight of a layer that `convert` takes, or None for any other cell."""
-    cls = _mixed_class(type(cell))
-    return None if cls is None else getattr(cell, cls.weight_name)
+    name = weight_name(cell)
+    return None if name is None else internals.cell_parameters(cell)[name]
 
 
-def convert(layer: nn.Cell, compute_dtype: ms.Type) -> None:
-    cls = _mixed_class(type(layer))
-    assert cls is not None
-    change_class(layer, cls)
-    layer.set_up(compute_dtype)
+def convert(cell: nn.Cell, precision: Precision) -> dict[Any, Callable[..., Tensor]]:
+    """Give a layer its parts. Returns its base's `construct`, and what is to stand in for it."""
+    for cls, mode in _RECURRENT_MODES.items():
+        if isinstance(cell, cls):  # A fused operator has its products inside, out of reach.
+            set_attribute(cell, "rnn", internals.UnrolledRecurrence(mode))
+    base = _base(cell)
+    if base is None or covered_weight(cell) is None:
+        return {}
+    if base is nn.Conv2d:
+        product = convolution(cell.conv2d, precision) if type(cell.conv2d) is ops.Conv2D else None
+        if product is None:
+            return {}
+        set_attribute(cell, "conv2d", product)
+    elif base is nn.Dense:
+        if type(cell.matmul) is not ops.MatMul or cell.matmul.init_attrs != _AS_IN_DENSE:
+            return {}
+        set_attribute(cell, "matmul", Multiply(Linear(precision)))
+    elif base is mint.nn.Linear:
+        set_attribute(cell, "dense", Multiply(Linear(precision)))
+    elif precision.rounds:
+        set_method(cell, "look_up", base.construct)
+        set_attribute(cell, "round_result", RoundResult())
+        if base is nn.Embedding and type(cell) is not base:
+            set_attribute(cell, "gather", _Gather())
+    else:
+        return {}
+    set_method(cell, "stored_weight", _embedding_table if base is nn.Embedding else _weight)
+    return {base.construct: _CONSTRUCTS[base]}

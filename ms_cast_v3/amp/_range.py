@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,6 +15,7 @@ from mindspore import Tensor, nn
 from .._core.losses import cast_counting
 from .._ops.cast import in_type
 from ._cells import cell_paths
+from ._trial import trial_run
 
 _FLOATS = (ms.float16, ms.bfloat16, ms.float32)
 _ROWS_PRINTED = 10
@@ -98,10 +98,9 @@ def check_float16(network: nn.Cell, /, *inputs: Any, **keywords: Any) -> Float16
         returned.setdefault(path, tally)
 
     with ExitStack() as stack:
-        stack.enter_context(_nothing_compiled())
+        stack.enter_context(trial_run(network))
         for path, cell in cells.values():
             tally = _Tally()
-            stack.enter_context(_statistics_kept(cell))
             hook = cell.register_forward_pre_hook(partial(before, tally), with_kwargs=True)
             stack.callback(hook.remove)
             stack.callback(cell.register_forward_hook(partial(after, path, tally)).remove)
@@ -111,31 +110,6 @@ def check_float16(network: nn.Cell, /, *inputs: Any, **keywords: Any) -> Float16
     if not ranges:
         raise ValueError("no cell took or returned a float value; is the batch empty?")
     return Float16Report(ranges)
-
-
-@contextmanager
-def _nothing_compiled() -> Iterator[None]:
-    """MindSpore reads this variable at each call, for GRAPH_MODE and for `jit` alike."""
-    earlier = os.environ.get("MS_JIT")
-    os.environ["MS_JIT"] = "0"
-    try:
-        yield
-    finally:
-        del os.environ["MS_JIT"]
-        if earlier is not None:
-            os.environ["MS_JIT"] = earlier
-
-
-@contextmanager
-def _statistics_kept(cell: nn.Cell) -> Iterator[None]:
-    state = (*cell.get_parameters(expand=False), *cell.buffers(recurse=False))
-    is_norm = cell.training and any("Norm" in cls.__name__ for cls in type(cell).__mro__)
-    kept = [(each, each.asnumpy().copy()) for each in state if is_norm]
-    try:
-        yield
-    finally:
-        for tensor, values in kept:
-            tensor.assign_value(Tensor(values))
 
 
 class _Tally:

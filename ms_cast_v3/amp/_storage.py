@@ -1,8 +1,7 @@
-"""Keeps activations for the backward pass in bfloat16.
+"""Keeps in bfloat16, for the backward pass, the values that the forward pass itself rounded.
 
-The two execution modes need different means.
-
-PyNative hands every tensor that an operator saves to a pair of hooks, which narrow and widen it.
+PyNative hands every tensor that an operator saves to a pair of hooks. They swap a rounded value for
+its bfloat16 copy, which loses nothing, and leave every other value as it is.
 
 A compiled graph has no such hooks: it keeps whatever a backward node reads. So results are rounded
 by a narrowing and a widening cast, and the widening is marked for recomputation, as are the cheap
@@ -11,96 +10,126 @@ cells that follow it. The backward pass then reads nothing but the narrow tensor
 
 from __future__ import annotations
 
-import re
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, NamedTuple, Optional
 from weakref import WeakValueDictionary
 
 import mindspore as ms
+import numpy as np
 from mindspore import Tensor, nn, ops
 
 from .._mindspore import internals
+from .._mindspore.tensors import Shape, to_bits
 from .._ops.cast import cast_v3, in_type
 from ._blocking import blocking
-from ._classes import Internal, RefusesToFloat, change_class, combine
 
-# The gradients of these operators look for their result among their inputs, by equality.
-_SELECTS_AN_INPUT = re.compile("Max|Min|Median|LpNorm")
+_Identity = tuple[int, int, int, Shape]
+_Narrower = Callable[[Tensor], Optional[Tensor]]
 
-_copies: WeakValueDictionary[tuple[int, int, int], Tensor] = WeakValueDictionary()
+#: The bfloat16 copy of each activation that has one, and of those that equal their copy.
+_copies: WeakValueDictionary[_Identity, Tensor] = WeakValueDictionary()
+_exact_copies: WeakValueDictionary[_Identity, Tensor] = WeakValueDictionary()
 
 
-def _identity(activation: Tensor) -> tuple[int, int, int]:
+def _identity(x: Tensor) -> _Identity | None:
     """Hooks are handed a new Python object each time, so go by what produced the tensor."""
-    node = internals.node_id(internals.grad_node(activation))
-    return node, internals.output_index(activation), internals.version(activation)
+    node = internals.grad_node(x)
+    if node is None or x.dtype != ms.float32 or internals.is_leaf(x):
+        return None
+    return internals.node_id(node), internals.output_index(x), internals.version(x), x.shape
+
+
+def _is_current(copy: Tensor, x: Tensor, dtype: ms.Type) -> bool:
+    """On the CPU, some changes in place leave a tensor's version as it was: compare the values."""
+    if internals.device_target() != "CPU":
+        return True
+    return np.array_equal(*(to_bits(in_type(ops.stop_gradient(each), dtype)) for each in (copy, x)))
 
 
 def narrow_copy(x: Tensor) -> Tensor:
     """`x` in bfloat16, in PyNative. All who keep the same activation share one copy."""
-    shared = _is_activation(x)
-    copy = _copies.get(_identity(x)) if shared else None
-    if copy is None:
+    identity = _identity(x)
+    copy = None if identity is None else _copies.get(identity)
+    if copy is None or not _is_current(copy, x, ms.bfloat16):
         copy = in_type(ops.stop_gradient(x), ms.bfloat16)
-        if shared:
-            _copies[_identity(x)] = copy
+        if identity is not None:
+            _copies[identity] = copy
     return copy
+
+
+def _exact_copy(x: Tensor) -> Tensor | None:
+    identity = _identity(x)
+    copy = None if identity is None else _exact_copies.get(identity)
+    return copy if copy is not None and _is_current(copy, x, ms.float32) else None
+
+
+_narrower: ContextVar[_Narrower] = ContextVar("narrower", default=_exact_copy)
+
+
+@contextmanager
+def saved_as(narrower: _Narrower) -> Iterator[None]:
+    """For an operator whose gradient needs only the bfloat16 copies that `narrower` gives."""
+    token = _narrower.set(narrower)
+    try:
+        yield
+    finally:
+        _narrower.reset(token)
 
 
 class _Saved(NamedTuple):
     tensor: Tensor
     dtype: ms.Type
+    shape: Shape
 
 
-def _is_activation(x: Tensor) -> bool:
-    """Weights, inputs and constants are not: their owners keep them, so a copy would only add."""
-    node = internals.grad_node(x)
-    if x.dtype != ms.float32 or node is None or internals.is_leaf(x):
-        return False
-    if _SELECTS_AN_INPUT.search(node.name()):  # It is rounded only if its inputs are.
-        sources = (source for source, _ in node.next_functions)
-        return any(each is not None and not each.is_leaf() for each in sources)
-    return True
-
-
-def _pack_narrow(x: Tensor) -> _Saved:
-    return _Saved(narrow_copy(x), x.dtype) if _is_activation(x) else _pack_as_is(x)
-
-
-def _pack_as_is(x: Tensor) -> _Saved:
-    return _Saved(ops.stop_gradient(x), x.dtype)  # Detached, or it would keep its own node alive.
+def _pack(x: Tensor) -> _Saved:
+    copy = _narrower.get()(x)
+    # Detached, or it would keep its own node alive.
+    return _Saved(ops.stop_gradient(x) if copy is None else copy, x.dtype, x.shape)
 
 
 def _unpack(saved: _Saved) -> Tensor:
-    return in_type(saved.tensor, saved.dtype)
+    x = saved.tensor if saved.tensor.shape == saved.shape else saved.tensor.reshape(saved.shape)
+    if x.dtype == saved.dtype:
+        return x
+    with blocking():
+        return cast_v3(x, saved.dtype)
 
 
-class SavesAsIs(nn.Cell):
-    """Sets the hooks in `__call__`, which only PyNative runs.
+def with_hooks(construct: Callable[..., Any]) -> Callable[..., Any]:
+    """A `construct` that sets the hooks. The graph compiler looks through it, to `__wrapped__`.
 
     `Cell.register_saved_tensors_hooks` would set them in graphs too. There nothing orders the two
     casts, so they run back to back and save no memory.
     """
 
-    _pack_saved_tensor = staticmethod(_pack_as_is)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    @wraps(construct)
+    def construct_with_hooks(self: nn.Cell, /, *args: Any, **kwargs: Any) -> Any:
         with blocking():
             if not internals.records_gradients():
-                return super().__call__(*args, **kwargs)
-            with ms.saved_tensors_hooks(self._pack_saved_tensor, _unpack):
-                return super().__call__(*args, **kwargs)
+                return construct(self, *args, **kwargs)
+            with ms.saved_tensors_hooks(_pack, _unpack):
+                return construct(self, *args, **kwargs)
+
+    return construct_with_hooks
 
 
-class _SavesNarrow(SavesAsIs, RefusesToFloat):
-    _pack_saved_tensor = staticmethod(_pack_narrow)
+class Internal(nn.Cell):
+    """A cell that this package adds to a network."""
+
+    def __repr__(self) -> str:
+        return f"amp.{type(self).__name__.strip('_')}()"
 
 
-def save_activations(cell: nn.Cell, *, narrow: bool) -> None:
-    """Choose how PyNative keeps what operators save while `cell` runs. The innermost cell wins."""
-    if not isinstance(cell, SavesAsIs):
-        saving: type = _SavesNarrow if narrow else SavesAsIs
-        original: type = type(cell)
-        change_class(cell, combine(original, (saving, original)))
+class BackwardCell(nn.Cell):
+    """Recomputation knows the backward pass by its scope, which a Cell's `bprop` is not given."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        internals.set_scope(self, "Gradients/ms_cast_v3")
 
 
 def recompute_in_graphs(cell: nn.Cell) -> None:
@@ -112,39 +141,49 @@ def recompute_in_graphs(cell: nn.Cell) -> None:
 
 
 class _Widen(nn.Cell):
-    def construct(self, x: Tensor, dtype: ms.Type) -> Tensor:
-        return cast_v3(x, dtype)
+    def construct(self, x: Tensor) -> Tensor:
+        return cast_v3(x, ms.float32)
 
 
-class RoundResult(Internal):
-    """Rounds a tensor to bfloat16 and keeps its type. The gradient passes through unchanged."""
-
+class _GraphRound(nn.Cell):
     def __init__(self) -> None:
         super().__init__()
         self.widen = _Widen()
         recompute_in_graphs(self.widen)
 
     def construct(self, x: Tensor) -> Tensor:
-        return self.widen(cast_v3(x, ms.bfloat16), x.dtype)
+        return self.widen(cast_v3(x, ms.bfloat16))
 
     def bprop(self, x: Tensor, out: Tensor, dout: Tensor) -> tuple[Tensor]:
         return (dout,)
 
+
+class RoundResult(Internal):
+    """Rounds a float32 tensor to bfloat16's values. The gradient passes through unchanged."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.round = _GraphRound()
+
+    def construct(self, x: Tensor) -> Tensor:
+        return self.round(x) if x.dtype == ms.float32 else x
+
     def __call__(self, x: Tensor) -> Tensor:
         """PyNative's way in. Through `bprop` it would keep both `x` and the result."""
-        narrow = narrow_copy(x)
-        if narrow is getattr(x, "_narrow_copy", None):  # Rounded already, and unchanged since.
+        if x.dtype != ms.float32 or _exact_copy(x) is not None:
             return x
+        narrow = narrow_copy(x)
         rounded = _EagerRound.apply(x, narrow)
-        if _is_activation(rounded):  # Its copy is at hand: keep it for as long as it may be wanted.
-            _copies[_identity(rounded)] = rounded._narrow_copy = narrow
+        identity = _identity(rounded)
+        if identity is not None:  # Its copy is at hand: keep it for as long as it may be wanted.
+            _copies[identity] = _exact_copies[identity] = rounded._narrow_copy = narrow
         return rounded
 
 
 class _EagerRound(internals.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, narrow: Tensor) -> Tensor:
-        return cast_v3(narrow, x.dtype)
+        return cast_v3(narrow, ms.float32)
 
     @staticmethod
     def backward(ctx: Any, dout: Tensor) -> tuple[Tensor, None]:

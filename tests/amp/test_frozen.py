@@ -9,7 +9,7 @@ from mindspore.nn.utils import no_init_parameters
 
 from ms_cast_v3 import amp
 from ms_cast_v3._mindspore.tensors import to_bits, to_tensor
-from ms_cast_v3.amp import _product
+from ms_cast_v3.amp import _products
 from ms_cast_v3.checkpoint import CheckpointError
 from tests.amp.networks import (
     MODES,
@@ -48,7 +48,7 @@ def checkpoint(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(_product, "BLOCK_ELEMENTS", 24)  # Four rows: the table takes three blocks.
+    monkeypatch.setattr(_products, "BLOCK_ELEMENTS", 24)  # Four rows: the table takes three blocks.
 
 
 def float32_twin():

@@ -79,13 +79,13 @@ class OwnArithmetic(nn.Dense):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_a_subclass_is_covered_if_it_calls_its_base(mode):
+def test_a_subclass_is_covered_whether_or_not_it_calls_its_base(mode):
     doubled, own, dense = (
         amp.auto_mixed_precision(seeded(cls(8, 4))) for cls in (Doubled, OwnArithmetic, nn.Dense)
     )
     with in_mode(mode):
         np.testing.assert_array_equal(run(doubled), 2 * run(dense))
-        assert not rounds(own)
+        assert rounds(own)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -142,7 +142,8 @@ def test_pynative_keeps_each_activation_once_in_bfloat16_and_then_frees_it():
 
     def objective(x):
         y = network(x)
-        kept.extend((each.dtype, each.shape) for each in _storage._copies.values())
+        copies = {id(each): each for each in _storage._copies.values()}
+        kept.extend((each.dtype, each.shape) for each in copies.values())
         return y.sum()
 
     ms.grad(objective, None, network.trainable_params())(ms.Tensor(X))

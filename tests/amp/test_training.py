@@ -60,37 +60,36 @@ class ScaledStep(nn.Cell):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_an_overflow_skips_the_step_and_lowers_the_scale(mode):
+def test_a_loss_scaler_skips_an_infinite_batch_and_takes_any_scale(mode):
     network, plain = amp.auto_mixed_precision(perceptron(), "float16"), perceptron()
     start = flat_weights(network)
-    step, batch = ScaledStep(network, 2.0**22), (ms.Tensor(X), ms.Tensor(TARGET))
+    step, batch = ScaledStep(network, 2.0**40), (ms.Tensor(X), ms.Tensor(TARGET))
+    spoiled = np.where(X[3, 3] == X, np.inf, X)
 
     with in_mode(mode):
-        assert not step(*batch)
+        assert not step(ms.Tensor(spoiled), batch[1])
         np.testing.assert_array_equal(flat_weights(network), start)
-        assert step.scaler.scale_value.asnumpy() == 2**14
+        assert step.scaler.scale_value.asnumpy() == 2**32
         assert step(*batch)
 
     assert ScaledStep(plain, 1.0)(*batch)
     assert relative_error(flat_weights(network) - start, flat_weights(plain) - start) < 2**-6
 
 
-def test_operators_block_only_inside_a_prepared_network():
-    def blocks():
-        return internals.launches_block()
+class Fails(nn.Cell):
+    def construct(self, x):
+        assert internals.launches_block()
+        return x * (1 / x.ndim)
 
-    seen = {}
+    def bprop(self, x, out, dout):
+        raise ZeroDivisionError
 
-    class Probe(nn.Cell):
-        def construct(self, x):
-            seen["forward"] = blocks()
-            return x * 1
 
-        def bprop(self, x, out, dout):
-            seen["backward"] = blocks()
-            return (dout,)
-
-    network = amp.auto_mixed_precision(nn.SequentialCell(Probe(), nn.Dense(8, 4)))
-    ms.grad(lambda x: network(x).sum())(ms.Tensor(X)).asnumpy()
-    assert seen == {"forward": True, "backward": True}
-    assert not blocks()
+def test_an_exception_in_either_pass_leaves_no_setting_changed():
+    network = amp.auto_mixed_precision(nn.SequentialCell(Fails(), nn.Dense(8, 4)))
+    with pytest.raises(ZeroDivisionError):
+        network(ms.Tensor(np.float32(1)))
+    assert not internals.launches_block()
+    with pytest.raises(ZeroDivisionError):
+        ms.grad(lambda x: network(x).sum())(ms.Tensor(X)).asnumpy()
+    assert not internals.launches_block()

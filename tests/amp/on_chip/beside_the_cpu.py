@@ -48,8 +48,6 @@ def test_dropout_keeps_the_same_share_of_a_tensor_and_of_its_gradient():
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("workload", workloads.TRAINING)
 def test_training_follows_the_cpu_s_losses(workload, mode, cpu):
-    if workload == "lora" or (mode == "graph" and workload != "digits"):
-        pytest.skip("uses an operator that a 310P lacks")
     with in_mode(mode):
         losses = np.array(workloads.TRAINING[workload](mixed=True))
     expected = np.array(cpu[workload])

@@ -53,18 +53,52 @@ def test_a_frozen_weight_passes_gradients_on(mode, tmp_path):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize(
-    ("x", "weight", "dy"),
-    [
-        pytest.param(1e5, 1e-3, 1e-3, id="cast of the input"),
-        pytest.param(1e-3, 1e5, 1e-3, id="cast of the weight"),
-        pytest.param(1e-3, 1e-3, 1e5, id="cast of the gradient"),
-        pytest.param(1, 1, np.nan, id="NaN in the gradient"),
-        pytest.param(300, 300, 1e-3, id="forward product"),
-        pytest.param(10, 10, 1e4, id="backward products"),
-    ],
-)
-def test_an_overflow_makes_every_gradient_infinite(x, weight, dy, mode):
-    layer = dense(np.full_like(WEIGHT, weight))
-    for gradient in gradients(layer, np.full_like(X, x), np.full_like(DY, dy), mode):
-        assert np.isinf(gradient).all()
+def test_rows_of_any_size_keep_their_digits(mode):
+    sizes = np.float32(2.0 ** np.array([[-100], [0], [100]]))
+    layer = dense(WEIGHT)
+    with in_mode(mode):
+        y = layer(ms.Tensor(X * sizes)).asnumpy()
+    np.testing.assert_array_equal(y, X @ WEIGHT.T * sizes)
+    dx, dweight = gradients(layer, X * 2.0**20, DY * 2.0**-100, mode)
+    np.testing.assert_array_equal(dx, DY @ WEIGHT * 2.0**-100)
+    np.testing.assert_array_equal(dweight, DY.T @ X * 2.0**-80)
+
+
+@pytest.mark.parametrize("bad", [np.inf, np.nan])
+def test_what_is_not_finite_shows_in_its_own_row_and_in_the_gradients(bad):
+    x, dy, layer = X.copy(), DY.copy(), dense(WEIGHT)
+    x[0, 1] = dy[2, 0] = bad
+
+    y = layer(ms.Tensor(x)).asnumpy()
+    dx, dweight = gradients(layer, x, dy, "pynative")
+
+    with np.errstate(invalid="ignore"):
+        for got, expected in ((y, x @ WEIGHT.T), (dx, dy @ WEIGHT), (dweight, dy.T @ x)):
+            np.testing.assert_array_equal(np.isfinite(got), np.isfinite(expected))
+
+
+def test_float32_compute_becomes_float16_with_one_warning():
+    network = nn.SequentialCell(nn.Dense(4, 4), nn.Dense(4, 2))
+    with pytest.warns(UserWarning, match="no float32 matrix product") as caught:
+        amp.auto_mixed_precision(network, "float32")
+    assert len(caught) == 1
+    runs = amp.explain(network, ms.Tensor(X)).products
+    assert [(run.precision, run.protected) for run in runs] == [("float16", True)] * 2
+
+
+def test_an_excluded_layer_keeps_its_range_and_is_not_rounded():
+    layer = nn.Dense(1, 1, "ones", has_bias=False)
+    x = np.float32([[2.0**20 + 2.0**10], [2.0**-40]])
+    amp.auto_mixed_precision(layer, exclude=layer)
+    np.testing.assert_array_equal(layer(ms.Tensor(x)).asnumpy(), x)
+
+
+def test_a_loss_inside_the_network_compiles():
+    def gradient(mode):
+        loss = nn.SoftmaxCrossEntropyWithLogits(sparse=True, reduction="mean")
+        layer = nn.Dense(4, 2, ms.Tensor(WEIGHT), has_bias=False)
+        network = amp.auto_mixed_precision(nn.WithLossCell(layer, loss))
+        with in_mode(mode):
+            return ms.value_and_grad(network)(ms.Tensor(X), ms.Tensor([0, 1, 1], ms.int32))[1]
+
+    np.testing.assert_allclose(*(gradient(mode).asnumpy() for mode in MODES), atol=1e-3)
