@@ -77,15 +77,22 @@ SCALARS = [
 ]
 
 
+def _divisor(number, scalar_type, dtype):
+    if not TYPES[dtype].is_float:
+        return promotion.integer_divisor(number, dtype)
+    held_as = "int64" if scalar_type == "int64" else "float64"
+    return reference.cast(inputs.bits_of(number, held_as), held_as, dtype)
+
+
 @pytest.mark.parametrize("x_type", OPERANDS)
-def test_a_scalar_is_converted_as_in_python(x_type, launches):
+def test_a_scalar_is_converted_once(x_type, launches):
     edges = inputs.edges(x_type)
     x = Tensor(on_device(np.concatenate([edges[:: len(edges) // 40 + 1], edges[-2:]])), x_type)
     for number, scalar_type in SCALARS[: -1 if x_type == "bool" else None]:
         dtype = promotion.promote_with_scalar(x_type, type(number))
         out = blank(x.bits.shape, dtype)
         acl.call("aclnnModV3Scalar", x, scalar(number, scalar_type), out)
-        divisor = promotion.scalar_divisor(number, dtype)
+        divisor = _divisor(number, scalar_type, dtype)
         expected = reference.fmod(_converted(x, dtype), divisor, dtype)
         reference.assert_same_bits(out.bits, expected, dtype, x.bits, divisor)
     assert set(launches()) <= {"CastV3", "ModV3"}
