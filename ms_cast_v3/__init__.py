@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from . import amp, checkpoint
     from ._core.options import supported_pairs
     from ._core.scalar import scalar_cast
+    from ._mindspore.mindir import load_mindir
     from ._ops.cast import CastV3, cast_v3
     from ._ops.fmod import fmod, fmod_
     from ._ops.scaled_cast import scaled_cast
@@ -22,6 +23,7 @@ __all__ = [
     "checkpoint",
     "fmod",
     "fmod_",
+    "load_mindir",
     "scalar_cast",
     "scaled_cast",
     "supported_pairs",
@@ -38,6 +40,7 @@ _HOMES = {
     "cast_v3": "_ops.cast",
     "fmod": "_ops.fmod",
     "fmod_": "_ops.fmod",
+    "load_mindir": "_mindspore.mindir",
     "scalar_cast": "_core.scalar",
     "scaled_cast": "_ops.scaled_cast",
     "supported_pairs": "_core.options",

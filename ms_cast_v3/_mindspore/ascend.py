@@ -19,7 +19,6 @@ from .._core.entries import ENTRIES, FLOAT64_ENTRY
 from .._core.table import CHIPS, Chip
 from ..ascend import activation, chips, manifest, state
 from .internals import ascend_soc, compiled_shims
-from .tensors import TYPE_NAMES
 
 _SHIM_VARIABLE = "MS_COMPILER_CACHE_PATH"
 
@@ -43,10 +42,9 @@ def serves(entry: str) -> bool:
 
 
 @cache
-def require(entry: str, *dtypes: mindspore.Type) -> None:
+def require(entry: str, types: tuple[str, ...]) -> None:
     """Refuse types of the inputs and the output that came after the installed package was built."""
     folder, built = activation.in_use(chip().name)
-    types = tuple(TYPE_NAMES[each] for each in dtypes)
     # That entry has always taken all its types, through CANN's own cast if need be.
     if entry != FLOAT64_ENTRY and built.lacks(ENTRIES[entry], types):
         raise state.stale(folder, built, f"{ENTRIES[entry]} from {types[0]} to {types[-1]}")

@@ -125,6 +125,20 @@ def ascend_soc() -> str:
     return str(_soc(_context()))
 
 
+_compiler = _name(
+    "mindspore._c_expression:JitExecutor_.get_instance", "to learn a graph's backend as it compiles"
+)
+_jit_config = _name(
+    "mindspore._c_expression:JitExecutor_.get_jit_config",
+    "to learn a graph's backend as it compiles",
+)
+
+
+def jit_config() -> dict[str, str]:
+    """The settings of the graph that is being compiled. Without them, the context's apply."""
+    return dict(_jit_config(_compiler())) if present(_compiler, _jit_config) else {}
+
+
 def launches_block() -> bool:
     """Whether PyNative runs each operator before it returns, as after `launch_blocking`."""
     return bool(_get_setting(_context(), _BLOCKING)) if present(_BLOCKING) else bool(_BLOCKING())

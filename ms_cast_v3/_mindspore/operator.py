@@ -14,6 +14,7 @@ from mindspore import Tensor, ops
 from .._core import cpu
 from .._core.paths import CPU_LIBRARY
 from .._core.table import OPERATORS
+from .backend import Node
 from .eager import Gradient, Launch, Recorded, cpu_launch
 from .graph import Abstract
 from .internals import (
@@ -103,9 +104,10 @@ class Operator(ops.Custom):
         # PyNative caches kernels by their attributes, so each variant needs one of its own.
         self.add_prim_attr("variant", variant)
         self.on_ascend = target == "Ascend"
+        self._node = Node(self, entry, self.on_ascend)
         if self.on_ascend:
             eager_primitive(self).add_prim_attr("variant", variant)
-            eager_primitive(self).__infer__ = self.__infer__
+            eager_primitive(self).__infer__ = self._infer
 
     def _cpu_kernel(self, x: str, dst: str) -> Callable[..., None]:
         """The prepared kernel of `_core.cpu` for a first input and a result of these dtypes."""
@@ -126,6 +128,11 @@ class Operator(ops.Custom):
             )
 
     def __infer__(self, *inputs: Abstract) -> Abstract:
+        result = self._infer(*inputs)
+        self._node.fit(self, inputs, result["dtype"].element_type())
+        return result
+
+    def _infer(self, *inputs: Abstract) -> Abstract:
         self._check_count(inputs)
         for name, each in zip(self._input_names, inputs):
             if not isinstance(each["dtype"], TensorType):
@@ -159,6 +166,7 @@ class Operator(ops.Custom):
         """Checks one set of input types, on its first eager call."""
         self._check_count(dtypes)
         dst = TYPE_NAMES[self.infer_dtype(*dtypes)]
+        self._node.require(dtypes, dst)
         launch: Launch = self._as_custom
         if not self.on_ascend:
             kernel = self._cpu_kernel(TYPE_NAMES[dtypes[0]], dst)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import stat
@@ -15,7 +16,7 @@ from pathlib import Path
 from . import locations, manifest, products, project
 from .errors import VendorError
 from .prerequisites import scratch_parent
-from .steps import Steps
+from .steps import LOG_NAME, Steps
 from .toolkit import Toolkit
 
 _KERNELS = sum(products.BINARIES.values())
@@ -68,6 +69,13 @@ def build(recipe: Recipe) -> Iterator[Path]:
         _make_writable(scratch)
         if not failed:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def last_failed_log() -> Path | None:
+    """The log in the newest folder that a failed build of this user's has left."""
+    logs = Path(tempfile.gettempdir()).glob(f"{locations.VENDOR}_*/{LOG_NAME}")
+    own = [log for log in logs if log.stat().st_uid == os.getuid()]
+    return max(own, key=os.path.getmtime, default=None)
 
 
 def _output(scratch: Path) -> Path:

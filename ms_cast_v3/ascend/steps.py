@@ -15,7 +15,11 @@ from .errors import ArgumentError, VendorError
 from .prerequisites import PYTHON_FAULT, PYTHON_FIX
 from .products import MissingProductError
 
+LOG_NAME = "build.log"
+
 _EXCERPT_LINES = 12
+_MOST_ERROR_LINES = 200
+_MOST_LINE_LENGTH = 1000
 _ERROR_LINE = re.compile(r"\berror\b|Error:|Traceback|not generated|No space left", re.IGNORECASE)
 _KNOWN_FAULTS = (
     (PYTHON_FAULT, PYTHON_FIX),
@@ -29,6 +33,16 @@ _KNOWN_FAULTS = (
 )
 
 
+def errors_in(log: Path) -> list[str]:
+    """A log's commands, and its errors with the two lines after each. Its end, if it has none."""
+    lines = log.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    errors = [index for index, line in enumerate(lines) if _ERROR_LINE.search(line)]
+    shown = {index + after for index in errors for after in range(3)}
+    shown = shown or set(range(len(lines) - _EXCERPT_LINES, len(lines)))
+    kept = [line for index, line in enumerate(lines) if index in shown or line.startswith("$ ")]
+    return [line[:_MOST_LINE_LENGTH] for line in kept[:_MOST_ERROR_LINES]]
+
+
 class Steps:
     """The numbered steps of one build, which run in `scratch`."""
 
@@ -37,7 +51,7 @@ class Steps:
         self._count = len(titles)
         self._scratch = scratch
         self._environment = environment
-        self._log = scratch / "build.log"
+        self._log = scratch / LOG_NAME
         self._output: list[str] = []
 
     @contextmanager

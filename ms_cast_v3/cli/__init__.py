@@ -17,6 +17,8 @@ _COMMANDS = {
     "doctor": "explain the set-up, with the fix for each problem",
     "verify": "check the operators on the current device, bit for bit",
     "bench": "time the operators on the current device beside MindSpore's own",
+    "report": "write one file for a bug report",
+    "relocate": "copy a MindIR file for this machine, or for MindSpore Lite",
 }
 
 

@@ -8,12 +8,21 @@ from dataclasses import asdict, dataclass
 from typing import Any, Union
 
 from .._core.options import resolve_dtype
-from .._core.table import COMBINATIONS, MOD_TYPES, TYPES, accepted_round_modes
+from .._core.table import (
+    CARRIED_TYPES,
+    COMBINATIONS,
+    MOD_TYPES,
+    SCALED_PAIRS,
+    TYPES,
+    accepted_round_modes,
+)
 from ._common import add_json_argument, checked, positive_integer
 
-GROUPS = ("cast", "options", "fmod")
+GROUPS = ("cast", "options", "scaled", "fmod", "names")
 #: The divisor as a tensor of the same shape, a short row, a Python number, and a tensor in place.
 FMOD_FORMS = ("tensor", "broadcast", "scalar", "in-place")
+#: One scale for the tensor, for each row, for each column, for each element, and for each block.
+SCALE_FORMS = ("tensor", "row", "column", "element", "block")
 ROW_LENGTH = 5
 SCALAR_DIVISOR = 7
 _MOST_ELEMENTS = 2**30
@@ -56,7 +65,38 @@ class Fmod:
         return f"fmod {self.dtype}, {self.form}"
 
 
-Case = Union[Cast, Fmod]
+@dataclass(frozen=True)
+class Scaled:
+    src: str
+    dst: str
+    form: str
+    saturate: bool = False
+
+    @property
+    def group(self) -> str:
+        return "scaled"
+
+    def __str__(self) -> str:
+        return f"{self.src} -> {self.dst}, scaled by {self.form}{', saturate' * self.saturate}"
+
+
+@dataclass(frozen=True)
+class CannName:
+    """One of MindSpore's own calls, which reaches the package under --cann-cast-names."""
+
+    src: str
+    dst: str
+    form: str
+
+    @property
+    def group(self) -> str:
+        return "names"
+
+    def __str__(self) -> str:
+        return f"{self.src} -> {self.dst}, by Tensor.{self.form}"
+
+
+Case = Union[Cast, Fmod, Scaled, CannName]
 
 
 def describe(case: Case) -> dict[str, Any]:
@@ -70,7 +110,8 @@ def add_arguments(parser: argparse.ArgumentParser, default_elements: str) -> Non
         "--only",
         choices=GROUPS,
         action="append",
-        help="plain casts, casts with a round mode or saturate, or fmod; may be repeated",
+        help="plain casts, casts with a round mode or saturate, scaled_cast, fmod, or (verify "
+        "only) MindSpore's own casts under --cann-cast-names; may be repeated",
     )
     for name, role in (("--src", "input"), ("--dst", "output")):
         add(
@@ -102,10 +143,27 @@ def selected(arguments: argparse.Namespace) -> list[Case]:
 def _every_case() -> Iterator[Case]:
     yield from (Cast(src, dst) for src, dst in COMBINATIONS)
     for src, dst in COMBINATIONS:
-        modes = accepted_round_modes(src, dst) if TYPES[src].is_float else ()
+        rounds = TYPES[src].is_float and src not in CARRIED_TYPES  # Casts from FP8 are exact.
+        modes = accepted_round_modes(src, dst) if rounds else ()
         yield Cast(src, dst, None, True)
         yield from (Cast(src, dst, mode, saturate) for mode in modes for saturate in (False, True))
+    for src, dst in SCALED_PAIRS:
+        yield from (Scaled(src, dst, form) for form in SCALE_FORMS)
+        yield Scaled(src, dst, "element", saturate=True)
     yield from (Fmod(dtype, form) for dtype in MOD_TYPES for form in FMOD_FORMS)
+    for src, dst in COMBINATIONS:
+        # The pair without bfloat16 must still reach CANN's own entries.
+        if (src, dst) == ("int8", "float16") or (
+            "bfloat16" in (src, dst) and src not in CARRIED_TYPES
+        ):
+            yield from (CannName(src, dst, form) for form in ("astype", "copy_"))
+
+
+def scale_shape(form: str, shape: tuple[int, ...], block: tuple[int, int]) -> tuple[int, ...]:
+    """The shape of a matrix's scale."""
+    rows, columns = shape
+    blocks = (-(-rows // block[0]), -(-columns // block[1]))
+    return dict(zip(SCALE_FORMS, ((), (rows, 1), (columns,), shape, blocks)))[form]
 
 
 def _element_count(text: str) -> int:

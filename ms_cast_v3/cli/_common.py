@@ -43,10 +43,14 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def report_head() -> dict[str, Any]:
+    return {"format": _JSON_FORMAT, "version": __version__}
+
+
 @contextmanager
 def report(as_json: bool) -> Iterator[dict[str, Any]]:
     """A dict to fill. With `as_json` it is printed, and is all that reaches standard output."""
-    content: dict[str, Any] = {"format": _JSON_FORMAT, "version": __version__}
+    content = report_head()
     if not as_json:
         yield content
         return

@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import ascend
 from .._core import cpu
+from ..ascend import chips, locations, toolkit
 from . import _cases
 from ._common import first_line, report
 
@@ -58,13 +59,42 @@ def current(target: str | None = None) -> Device:
     return Device("Ascend", ascend_soc(), "MS_CAST_V3_SIMULATED_SOC" in os.environ, ms.__version__)
 
 
-def run_job(job: Job, arguments: argparse.Namespace, cases: Sequence[_cases.Case]) -> int:
+def _chip_if_expected() -> Device:
+    """MindSpore takes the CPU without a word when CANN does not load. A check must not."""
+    device = current()
+    if device.target == "Ascend":
+        return device
+    try:
+        environment = toolkit.find().environment
+    except ascend.VendorError:
+        environment = dict(os.environ)
+    if model := chips.detect(environment):
+        sign = f"This machine has an {model}"
+    elif package := locations.find():
+        sign = f"The Ascend operators are installed in {package}"
+    else:
+        return device
+    try:
+        return current("Ascend")
+    except ascend.VendorError as error:
+        fix = f"{error.fix}. To check the CPU instead, add --device CPU"
+        raise ascend.VendorError(f"{sign}, but {error.problem}", fix) from None
+
+
+def run_job(
+    job: Job,
+    arguments: argparse.Namespace,
+    cases: Sequence[_cases.Case],
+    *,
+    prefer_chip: bool = False,
+) -> int:
     """Run `job` on the device. The status is 2 if it could not start, and otherwise its own."""
     with report(arguments.json) as content:
         try:
             if not cases:
                 raise ValueError("No operator matches --only, --src and --dst together.")
-            device = current(arguments.device)
+            expect_chip = prefer_chip and arguments.device is None
+            device = _chip_if_expected() if expect_chip else current(arguments.device)
             if device.target == "Ascend":
                 ascend.activate(device.name)
         except (ImportError, RuntimeError, ValueError) as error:

@@ -23,6 +23,15 @@ _OPTION_PAIRS = (
     ("float16", "int8"),
     ("int32", "int8"),
 )
+# And scaled casts, on what mixed precision and quantised weights need.
+_SCALED = (
+    ("bfloat16", "float16", "row"),
+    ("float32", "float16", "row"),
+    ("float16", "float32", "column"),
+    ("float32", "float16", "tensor"),
+    ("int8", "float16", "row"),
+    ("float8_e4m3fn", "float16", "block"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,16 +47,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     named = arguments.src or arguments.dst
-    cases = [case for case in _cases.selected(arguments) if named or _is_timed_by_default(case)]
+    cases = [case for case in _cases.selected(arguments) if case.group != "names"]
+    cases = [case for case in cases if named or _is_timed_by_default(case)]
     return _device.run_job(_bench, arguments, cases)
 
 
 def _is_timed_by_default(case: _cases.Case) -> bool:
     if isinstance(case, _cases.Fmod):
         return case.form != "in-place"
-    if case.group == "cast":
-        return case.src != case.dst
-    return (case.src, case.dst) in _OPTION_PAIRS and not (case.round_mode and case.saturate)
+    if isinstance(case, _cases.Scaled):
+        return (case.src, case.dst, case.form) in _SCALED and not case.saturate
+    if isinstance(case, _cases.Cast) and case.group == "options":
+        return (case.src, case.dst) in _OPTION_PAIRS and not (case.round_mode and case.saturate)
+    return case.src != case.dst
 
 
 def _bench(

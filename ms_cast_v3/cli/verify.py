@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ..ascend import VendorError
+from ..ascend import VendorError, activation
 from . import _cases, _device
 from ._common import first_line
 
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return _device.run_job(_verify, arguments, _cases.selected(arguments))
+    return _device.run_job(_verify, arguments, _cases.selected(arguments), prefer_chip=True)
 
 
 def _seed(text: str) -> int:
@@ -44,31 +45,50 @@ def _verify(
 ) -> int:
     from ._comparison import Comparer
 
+    on_chip = device.target == "Ascend"
+    if not (on_chip and activation.in_use(device.name)[1].cann_cast_names):
+        cases = [case for case in cases if case.group != "names"]
+        if "names" in (arguments.only or ()):
+            content["error"] = "--only names needs a chip, and install --cann-cast-names"
+            print(f"error: {content['error']}", file=sys.stderr)
+            return 2
     elements = arguments.elements or (_SIMULATED_ELEMENTS if device.simulated else _ELEMENTS)
     print(f"Comparing {len(cases)} cases of {elements} elements with the portable CPU kernel")
-    comparer = Comparer(elements, arguments.seed)
+    comparer = Comparer(elements, arguments.seed, on_chip)
     totals = Counter(case.group for case in cases)
     checked: Counter[str] = Counter()
     failures: list[dict[str, Any]] = []
+    unserved: list[VendorError] = []
     for case in cases:
         checked[case.group] += 1
         try:
             if mismatch := comparer.first_mismatch(case):
                 failures.append({**_cases.describe(case), **vars(mismatch)})
                 print(f"WRONG  {case}: {mismatch}", flush=True)
+        except VendorError as error:  # An older package: the other cases still count.
+            failures.append({**_cases.describe(case), "error": str(error)})
+            unserved.append(error)
         except (RuntimeError, TypeError, ValueError, MemoryError) as error:
             failures.append({**_cases.describe(case), "error": str(error)})
-            print(f"ERROR  {case}: {_summary(error)}", flush=True)
-        if sum("error" in failure for failure in failures) == _MOST_ERRORS:
+            print(f"ERROR  {case}: {first_line(error)}", flush=True)
+        if sum("error" in failure for failure in failures) - len(unserved) == _MOST_ERRORS:
             print(f"Stopped after {_MOST_ERRORS} errors; run: ms-cast-v3 doctor")
             break
         if checked[case.group] == totals[case.group]:
             right = totals[case.group] - sum(each["group"] == case.group for each in failures)
             print(f"{case.group:8} {right} of {totals[case.group]} right", flush=True)
     content.update(elements=elements, seed=arguments.seed, checked=checked, failures=failures)
-    print(f"FAILED: {len(failures)} cases on {device}" if failures else f"All right on {device}")
+    _conclude(failures, unserved, device)
     return 1 if failures else 0
 
 
-def _summary(error: Exception) -> str:
-    return str(error) if isinstance(error, VendorError) else first_line(error)
+def _conclude(
+    failures: list[dict[str, Any]], unserved: list[VendorError], device: _device.Device
+) -> None:
+    if unserved:
+        print(f"ERROR  {len(unserved)} cases could not run. {unserved[0]}")
+    for assumption in dict.fromkeys(filter(None, (each.get("assumption") for each in failures))):
+        print(f"This chip contradicts the kernels' assumption that {assumption}.")
+    if len(failures) > len(unserved):
+        print("Please report this, with the file that this writes: ms-cast-v3 report")
+    print(f"FAILED: {len(failures)} cases on {device}" if failures else f"All right on {device}")

@@ -54,7 +54,7 @@ def host(machine, capfd):
 
 def test_the_first_install(host):
     assert re.findall(r"^\[(\d)/5\]", host.first_output, re.MULTILINE) == list("12345")
-    assert "92 of 92" in host.first_output
+    assert "119 of 119" in host.first_output
     assert f"source {host.default_package}/bin/set_env.bash" in host.first_output
     assert not list(host.tmp.iterdir())
     assert not (host.root / "stale").exists()
@@ -63,13 +63,14 @@ def test_the_first_install(host):
     assert (built.sources, built.cann) == (sources.fingerprint(), "8.2.RC1")
     assert {"aclnnCastV3", "aclnnModV3Scalar", *ENTRIES} <= set(built.entries)
     assert not CANN_NAMES & set(built.entries)
+    assert (host.default_package / "op_api/include/aclnn_cast_v3_default.h").is_file()
     header = "aclnn_cast_v3.h"
     assert (host.default_package / "op_api/include" / header).read_bytes() == (
         REPOSITORY / "op_host/op_api" / header
     ).read_bytes()
     listing = host.default_package / TBE / "kernel/config/ascend310p/cast_v3.json"
     binaries = json.loads(listing.read_text())["binList"]
-    assert len(binaries) == 83
+    assert len(binaries) == 95
     assert {each["value"] for binary in binaries for each in binary["attrs"]} == {None}
 
 
@@ -117,7 +118,7 @@ def test_mindspore_finds_the_installed_package_and_runs_it(host, tmp_path):
         ("kernel", 3, "mod_v3.cpp:7:1: error: a fault"),
         ("kernel_memory", 3, "Fix: use less memory"),
         ("kernel_empty", 3, r"ModV3_\w+\.o is missing or empty"),
-        ("kernel_skipped", 3, "CastV3 has 82 of its 83"),
+        ("kernel_skipped", 3, "CastV3 has 94 of its 95"),
         ("pack", 4, "pack error"),
         ("pack_nothing", 4, r"no \.run file"),
         ("unpack", 5, "cannot install in"),
@@ -180,3 +181,14 @@ def test_build_through_asc_with_canns_fmod_names_and_install_elsewhere(host, tmp
     assert set(built.entries) - set(manifest.read(host.default_package).entries) == CANN_NAMES
     assert (package / "op_api/include/aclnn_fmod.h").is_file()
     assert (package / TBE / "op_tiling/liboptiling.so").is_symlink()
+
+
+def test_canns_cast_names_are_exported_on_request(host, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    result = host.install("--cann-cast-names")
+    assert (result.status, "need that script" in result.out) == (0, True), result.err
+    built = manifest.read(locations.package_in(locations.default_prefix()))
+    added = set(built.entries) - set(manifest.read(host.default_package).entries)
+    assert added == {"aclnnCast", "aclnnInplaceCopy"}
+    assert "up to date" in host.install("--cann-cast-names").out
+    assert "would run" in host.install("--dry-run").out

@@ -2,7 +2,7 @@
 # language level, ABI and visibility, but unoptimised.
 
 set(stand_in_folder ${CMAKE_CURRENT_LIST_DIR})
-set(stand_in_vendor vendors/${vendor_name})
+set(stand_in_vendor packages/vendors/${vendor_name})
 set(stand_in_tbe ${stand_in_vendor}/op_impl/ai_core/tbe)
 set(stand_in_flags -std=c++11 -fPIC -fvisibility=hidden -D_GLIBCXX_USE_CXX11_ABI=0
                    -I${ASCEND_CANN_PACKAGE_PATH}/include)
@@ -64,7 +64,7 @@ function(stand_in_install_libraries tiling proto api)
   # As in CANN, this does not build the kernels.
   add_custom_target(package
     COMMAND ${CMAKE_COMMAND} --install ${CMAKE_BINARY_DIR} --prefix ${CMAKE_BINARY_DIR}/staging
-    COMMAND ${stand_in_folder}/pack.sh ${CMAKE_BINARY_DIR}/staging
+    COMMAND ${stand_in_folder}/pack.sh ${CMAKE_BINARY_DIR}/staging/packages
             ${CMAKE_INSTALL_PREFIX}/custom_opp_linux_${CMAKE_SYSTEM_PROCESSOR}.run)
   add_dependencies(package ${tiling} ${proto} ${api})
 endfunction()
