@@ -1,7 +1,7 @@
 """An operator in PyNative: its launch on the CPU, and its place in the backward pass.
 
 On the CPU a launch goes straight to the kernel, on the caller's thread. An `ops.Custom` would
-cost ten times as much, copy every view, and hang in a forked child.
+cost ten times as much, copy every view, and keep a compiled graph for each shape.
 """
 
 from __future__ import annotations

@@ -161,6 +161,9 @@ _tracer = _name("mindspore.ops.primitive:jit_context", "to tell when jit is trac
 #: The tracer of `jit(capture_mode="trace")` while it runs, or else None.
 tracer: Callable[[], object] = _tracer if present(_tracer) else lambda: None
 Function = _name("mindspore:_Function", "to choose what PyNative keeps for a backward pass")
+bypass_queues = _name(
+    "mindspore._c_expression:disable_multi_thread", "to make views in a forked child"
+)
 
 # Tensors and their place in the backward pass.
 

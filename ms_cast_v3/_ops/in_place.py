@@ -95,7 +95,7 @@ def _mark_changed(x: Tensor, values: Tensor) -> None:
         set_versions([x], [version(x) + 1])
     elif not forked():
         x.copy_(values)
-        x.asnumpy()
+        x.asnumpy()  # Waits for it.
 
 
 def _copied(x: Tensor, values: Tensor) -> bool:

@@ -110,7 +110,7 @@ def test_views_in_a_child(process):
     def work():
         assert values(cast_v3(transposed, "int32")) == numbers.T.tolist()
         fmod_(first_row, 7)
-        fmod_(transposed, 6)
+        fmod_(x.T, 6)
         assert values(x) == [[3, 4, 5, 0], *(numbers[1:] % 6).tolist()]
 
     assert _succeeds_in_a_child(work, process)
@@ -124,6 +124,31 @@ def test_a_child_reads_what_its_parent_left_queued():
         assert (cast_v3(unread, "int16").asnumpy() == 700).all()
 
     assert _succeeds_in_a_child(work)
+
+
+def test_dataset_workers_started_with_work_queued(tmp_path):
+    script = """
+        import signal
+
+        import mindspore as ms
+        import numpy as np
+
+        import ms_cast_v3
+
+        def wrapped_row(array):  # The workers are the first to touch the operators.
+            row = ms_cast_v3.fmod_(ms.Tensor(array)[0], 7)
+            return ms_cast_v3.cast_v3(row, "int32").asnumpy()
+
+        signal.alarm(60)
+        data = np.arange(10, 18, dtype=np.float32).reshape(2, 2, 2)
+        rows = ms.dataset.NumpySlicesDataset({"a": data}, shuffle=False)
+        rows = rows.map(wrapped_row, "a", num_parallel_workers=2, python_multiprocessing=True)
+        ones = ms.Tensor(np.ones((1000, 1000), np.float32))
+        unread = ms.ops.matmul(ones, ones)
+        print([row.tolist() for (row,) in rows.create_tuple_iterator(None, 1, output_numpy=True)])
+    """
+    result = _python(script, tmp_path)
+    assert result.stdout.strip() == "[[3, 4], [0, 1]]", result.stderr
 
 
 def test_a_fork_while_another_thread_casts():
