@@ -38,6 +38,10 @@ def environment(
         # Otherwise indexing in a graph is a StridedSlice, which needs CANN's graph engine.
         "MS_DEV_TENSOR_INDEX_BOOST": "1",
     }
+    runtime = os.environ.get("MS_DEV_RUNTIME_CONF", "")
+    if (os.cpu_count() or 1) <= 2 and "switch_inline" not in runtime:
+        # With so few cores, MindSpore cannot otherwise run a graph that branches on a tensor.
+        variables["MS_DEV_RUNTIME_CONF"] = ",".join(filter(None, [runtime, "switch_inline:False"]))
     for name, folders in {
         "ASCEND_CUSTOM_OPP_PATH": [vendor_package],
         "LD_LIBRARY_PATH": [vendor_package / "op_api" / "lib", home / "lib64"],

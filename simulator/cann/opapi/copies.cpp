@@ -1,6 +1,7 @@
 // Stand-ins for CANN's built-in copies and casts.
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "built_in.h"
 #include "opdev/tensor_view_utils.h"
@@ -32,10 +33,27 @@ bool InvolvesFloat64(op::DataType from, op::DataType to) {
   return from == ge::DT_DOUBLE || to == ge::DT_DOUBLE;
 }
 
+// CANN copies such a view with Transpose, which has no bfloat16 kernel on the 310P.
+bool IsTransposed(const aclTensor* view) {
+  int64_t outer = INT64_MAX;
+  for (size_t axis = 0; axis < view->GetViewShape().GetDimNum(); ++axis) {
+    const int64_t stride = view->GetViewStrides()[axis];
+    if (stride == 0 || view->GetViewShape().GetDim(axis) == 1) continue;
+    if (std::exchange(outer, stride) < stride) return true;
+  }
+  return false;
+}
+
+Work Expand(const aclTensor* from, const aclTensor* to) {
+  return {{from, to}, [=] { CopyBits(from, to); }};
+}
+
 Work Convert(const aclTensor* from, const aclTensor* to) {
   const op::DataType source = from->GetDataType();
   const op::DataType target = to->GetDataType();
-  if (source == target) return {{from, to}, [=] { CopyBits(from, to); }, true};
+  if (source == target) {
+    return {{from, to}, [=] { CopyBits(from, to); }, !IsTransposed(from) && !IsTransposed(to)};
+  }
   if (!ThisChip().every_cast && !HasCastOn310P(source, target) &&
       !InvolvesFloat64(source, target)) {
     throw Unsupported{"this chip has no cast from type " + std::to_string(source) + " to type " +
@@ -52,7 +70,7 @@ Work Permute(const aclTensor* self, const std::vector<int64_t>& axes, const aclT
   }
   view.SetViewShape(out->GetViewShape());
   view.SetViewStrides(strides);
-  return {{self, out}, [=] { CopyBits(&view, out); }, true};
+  return {{self, out}, [=] { CopyBits(&view, out); }};
 }
 
 Work Concatenate(const Tensors& parts, int64_t axis, const aclTensor* out) {
@@ -196,7 +214,8 @@ aclnnStatus aclnnInplaceCopy(void* workspace, uint64_t size, aclOpExecutor* exec
 }
 #pragma GCC visibility pop
 
-BUILT_IN(Expand, Convert(self, out), const aclTensor* self, const aclIntArray*, aclTensor* out)
+OPERATOR(Expand, kFloats | kBytes | kInt32 | kInt64 | kBool, Expand(self, out),
+         const aclTensor* self, const aclIntArray*, aclTensor* out)
 BUILT_IN(Permute, Permute(self, axes->values, out), const aclTensor* self, const aclIntArray* axes,
          aclTensor* out)
 BUILT_IN(Cat, Concatenate(parts->tensors, axis, out), const aclTensorList* parts, int64_t axis,

@@ -165,6 +165,10 @@ class FrameworkExecutor(Executor):
             base.UnInitHugeMemThreadLocal(None, False)
             base.UnInitPTACacheThreadLocal()
 
+    def run(self):
+        super().run()
+        base.ReleaseHugeMem(None, False)
+
 
 def call(entry, *arguments):
     Executor(entry, *arguments).run()

@@ -82,3 +82,11 @@ def test_mindspore_s_own_fmod_is_replaced_only_under_cann_s_names(launches):
         assert (results, launches()) == ([[7], [7]], ["ModV3", "ModV3"])
     else:
         assert launches() == ["built-in FmodScalar", "built-in FmodTensor"]
+
+
+def test_a_transposed_bfloat16_tensor_is_ours_to_read_but_not_cann_s_on_the_310p():
+    x = tensor_of([[1, 2], [3, 4]], "bfloat16")
+    assert values(_widen(x.T)) == [[1, 3], [2, 4]]
+    if acl.SOC == "ascend310p":
+        with pytest.raises(RuntimeError, match="bfloat16 is not supported"):
+            values(x.T.contiguous())
