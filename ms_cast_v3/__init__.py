@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import amp, checkpoint
+    from ._core.array import cast_array
     from ._core.options import supported_pairs
     from ._core.scalar import scalar_cast
     from ._mindspore.mindir import load_mindir
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 __all__ = [
     "CastV3",
     "amp",
+    "cast_array",
     "cast_v3",
     "checkpoint",
     "fmod",
@@ -37,6 +39,7 @@ import_module("._mindspore.fork", __name__).guard()
 _SUBPACKAGES = ("amp", "checkpoint", "vendor")
 _HOMES = {
     "CastV3": "_ops.cast",
+    "cast_array": "_core.array",
     "cast_v3": "_ops.cast",
     "fmod": "_ops.fmod",
     "fmod_": "_ops.fmod",

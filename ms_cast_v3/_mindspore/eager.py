@@ -30,7 +30,8 @@ def cpu_launch(kernel: Callable[..., None], dst: str, operands: int) -> Launch:
 
     def binary(x: Tensor, other: Tensor, *unread: Tensor) -> Tensor:
         y = new_array(x.shape, dtype)
-        kernel(source(x), dense_array(other), y)
+        by_address = other.shape == y.shape and other.is_contiguous()
+        kernel(source(x), source(other) if by_address else dense_array(other), y)
         return from_numpy(y)
 
     launches: dict[int, Launch] = {1: unary, 2: binary}

@@ -10,13 +10,6 @@ from __future__ import annotations
 import os
 import sys
 
-_FIRST_PROCESS = os.getpid()
-
-
-def forked() -> bool:
-    """Whether an operator that needs MindSpore's thread pool might hang."""
-    return os.getpid() != _FIRST_PROCESS
-
 
 def _on_the_cpu_target() -> bool:
     if not hasattr(sys.modules.get("mindspore"), "__all__"):  # Not imported, or not yet whole.

@@ -99,10 +99,11 @@ def _is_target(dtype: ms.Type) -> bool:
 
 
 def no_gradient(x: Tensor) -> Tensor | None:
-    """What a gradient rule returns for such an input. A graph drops the zeros if it can."""
-    if is_eager() or not _is_target(x.dtype):
-        return None
-    return zeros_like(x)
+    """Zeros where the type can hold them, so that a bfloat16 input further back gets our zeros.
+
+    MindSpore would make its own for it, which a 310P cannot.
+    """
+    return zeros_like(x) if _is_target(x.dtype) else None
 
 
 def zeros_like(x: Tensor) -> Tensor:

@@ -8,10 +8,9 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, mint, ops
 
-from .._mindspore.fork import forked
+from .._core.table import CAST_TYPES
 from .._mindspore.graph import is_eager, on_ascend
 from .._mindspore.internals import (
-    device_target,
     present,
     records_gradients,
     set_versions,
@@ -19,17 +18,20 @@ from .._mindspore.internals import (
     version,
 )
 from .._mindspore.memory import dense_array, destination
-from .._mindspore.tensors import to_bits
-from .cast import CastV3
+from .._mindspore.tensors import MS_TYPES, to_bits
+from .cast import CastV3, cast_v3
+
+_COPIED_TYPES = frozenset(MS_TYPES[name] for name in CAST_TYPES)
 
 
 def preserved(operand: Any) -> Any:
     """An operand that a later `store` cannot take from the backward pass. Graphs copy their own."""
     if is_eager() and records_gradients() and isinstance(operand, Tensor):
-        if device_target() != "CPU":
+        # A vendor package from release 0.1.0 cannot cast float64 to itself.
+        if on_ascend() and operand.dtype == ms.float64:
             return mint.empty(operand.shape, dtype=operand.dtype).copy_(operand)
-        # The CPU has no clone, its copy_ cannot read every view, and arithmetic may flush.
-        return ops.Concat()((operand.reshape(-1),)).reshape(operand.shape)
+        if operand.dtype in _COPIED_TYPES:
+            return cast_v3(operand, operand.dtype)
     return operand
 
 
@@ -74,28 +76,26 @@ def _store_eagerly(x: Tensor, values: Tensor) -> None:
             f"x, of shape {x.shape} and strides {tuple(x.stride())}, is a broadcast view whose "
             "elements share memory, so it cannot be changed in place"
         )
-    if device_target() != "CPU":
+    if on_ascend():
+        if x.dtype == ms.bfloat16 and not x.is_contiguous() and not records_gradients():
+            x, values = x.view(ms.int16), values.view(ms.int16)  # A 310P transposes no bfloat16.
         x.copy_(values)
         return
     elements = destination(x)
-    if not records_gradients():
-        _mark_changed(x, values)
-        elements[...] = dense_array(values)
-    elif not _copied(x, values):
-        raise ValueError(
-            "MindSpore's CPU target cannot differentiate a change made through a view; "
-            "use fmod instead of fmod_"
-        )
-
-
-def _mark_changed(x: Tensor, values: Tensor) -> None:
-    """Have a backward pass that holds `x`, or its base, raise instead of reading new values."""
-    if present(set_versions, version):
+    if records_gradients():
+        if not _copied(x, values):
+            raise ValueError(
+                "MindSpore's CPU target cannot differentiate a change made through a view; "
+                "use fmod instead of fmod_"
+            )
+        return
+    # A backward pass that holds x, or its base, must raise instead of reading the new values.
+    if present(version):  # MindSpore 2.7 counts no changes at all.
+        if not present(set_versions) and _copied(x, values):
+            return
         synchronize()
         set_versions([x], [version(x) + 1])
-    elif not forked():
-        x.copy_(values)
-        x.asnumpy()  # Waits for it.
+    elements[...] = dense_array(values)
 
 
 def _copied(x: Tensor, values: Tensor) -> bool:
@@ -106,6 +106,7 @@ def _copied(x: Tensor, values: Tensor) -> bool:
         if x.untyped_storage().nbytes() != x.nbytes:
             return False
     except RuntimeError:  # MindSpore 2.7 has none on the CPU.
-        return np.array_equal(to_bits(x.copy_(values)), to_bits(values))
+        x.copy_(values)
+        return np.array_equal(to_bits(x), to_bits(values))
     x.copy_(values)
     return True

@@ -15,7 +15,7 @@ from .._core.options import Block, resolve_block, resolve_cast
 from .._core.scalar import python_number
 from .._core.table import MAX_RANK, SCALED_SOURCES, SCALED_TARGETS, TYPES
 from .._mindspore.eager import Gradient
-from .._mindspore.graph import Constant, Shared, has_gradient, no_gradient
+from .._mindspore.graph import Constant, Shared, has_gradient, is_eager, no_gradient
 from .._mindspore.operator import Operator, not_a_tensor, type_name
 from .._mindspore.tensors import MS_TYPES, Shape, describe
 from .cast import in_type, source_of, unless_clamped
@@ -65,7 +65,7 @@ def scaled_cast(
 def _as_float32(scale: Tensor | float) -> Tensor:
     if isinstance(scale, Tensor):
         _check_scale_type(scale.dtype)
-        return in_type(scale, ms.float32)
+        return in_type(scale if is_eager() else ops.stop_gradient(scale), ms.float32)
     if ops.isconstant(scale):
         return _constant_scale(scale)
     if isinstance(scale, (int, float)):  # A graph learns it only as it runs.
@@ -162,17 +162,17 @@ _primitive = Shared(_ScaledCast, "dst_type", "src_type", "saturate")
 def _gradient(dst: str, saturate: bool, sides: Block) -> Gradient:
     def scaled_back(x: Tensor, scale: Tensor, block: Tensor, out: Tensor, dout: Tensor) -> Any:
         if not has_gradient(x.dtype):
-            return no_gradient(x), no_gradient(scale), None
-        return scaled_cast(dout, scale, x.dtype, block=sides), no_gradient(scale), None
+            return no_gradient(x), None, None
+        return scaled_cast(dout, scale, x.dtype, block=sides), None, None
 
     def scaled_back_unless_clamped(
         x: Tensor, scale: Tensor, block: Tensor, out: Tensor, dout: Tensor
     ) -> Any:
         if not has_gradient(x.dtype):
-            return no_gradient(x), no_gradient(scale), None
+            return no_gradient(x), None, None
         product = scaled_cast(x, scale, ms.float32, block=sides)
         gradient = scaled_cast(dout, scale, ms.float32, block=sides)
         gradient = unless_clamped(gradient, product, dst, None)
-        return in_type(gradient, x.dtype), no_gradient(scale), None
+        return in_type(gradient, x.dtype), None, None
 
     return Gradient(scaled_back_unless_clamped, (0, 1)) if saturate else Gradient(scaled_back, (1,))

@@ -16,6 +16,12 @@ def second_order_mode(mode):
     return mode
 
 
+@pytest.fixture
+def after_2_7():
+    if ms.__version__ == "2.7.0":
+        pytest.skip("needs a later MindSpore")
+
+
 @pytest.fixture(autouse=True)
 def _in_scratch_directory(tmp_path, monkeypatch):
     """MindSpore leaves a rank_0 folder wherever a graph fails to compile."""

@@ -11,7 +11,7 @@ from mindspore.nn.utils import no_init_parameters
 import ms_cast_v3
 from ms_cast_v3 import CastV3, cast_v3
 from ms_cast_v3._mindspore.internals import device_target
-from ms_cast_v3._mindspore.tensors import MS_TYPES, to_tensor
+from ms_cast_v3._mindspore.tensors import to_tensor
 from tests.support import inputs, reference
 from tests.support.cases import CAST_CASES
 from tests.support.modes import FunctionCell, graph_mode, pullback, run
@@ -30,8 +30,8 @@ def _check_casts(mode, src, x, requests):
 
 
 def _targets(src):
-    if src not in MS_TYPES:
-        pytest.skip("this MindSpore has no FP8")
+    if src in FLOAT8S and ms.__version__ == "2.7.0":
+        pytest.skip("this MindSpore cannot view bytes as FP8")
     return [dst for dst in TYPES if (src, dst) in ALL_PAIRS]
 
 
@@ -137,6 +137,7 @@ def test_a_view_is_read_after_the_queued_operators_that_write_its_base():
 
 
 @pytest.mark.cpu_only
+@pytest.mark.usefixtures("after_2_7")
 def test_a_parameter_whose_data_was_replaced_by_a_view():
     weight = ms.Parameter(tensor_of([1, 2], "float32"), name="weight")
     assert values(cast_v3(weight, "int8")) == [1, 2]

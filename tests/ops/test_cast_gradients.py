@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from ms_cast_v3 import CastV3, cast_v3, fmod, scaled_cast
+from ms_cast_v3._mindspore import memory
+from ms_cast_v3._mindspore import operator as operator_module
 from ms_cast_v3._mindspore.tensors import MS_TYPES, to_bits, to_tensor
 from tests.support import inputs, reference
 from tests.support.modes import FunctionCell, pullback, run
@@ -137,12 +139,24 @@ def test_a_bfloat16_parameter_gets_a_bfloat16_gradient(mode):
     assert_tensor(run(mode, gradient, x), expected, "bfloat16")
 
 
+@pytest.mark.parametrize("lacking", ["Function", "data_ptr"])
+def test_the_public_routes_serve_a_mindspore_that_lacks_an_internal(lacking, monkeypatch):
+    if lacking == "Function":
+        monkeypatch.setattr(operator_module, "_CAN_RECORD", False)
+    else:
+        monkeypatch.setattr(memory, "DATA_PTR_IS_EXACT", False)
+    x = tensor_of([[0, 5], [0, 1e6]], "float32")[:, 1]
+    assert values(_through_every_operator(x))[0] == 3
+    assert values(pullback(_through_every_operator)(x, tensor_of([3, 3], "float32"))[0]) == [6, 0]
+
+
 def _through_every_operator(x):
     y = scaled_cast(cast_v3(x, "float16", saturate=True), 2, "bfloat16")
     return fmod(cast_v3(y, "float32"), tensor_of(7, "float32"))
 
 
 @pytest.mark.parametrize("reentrant", [True, False])
+@pytest.mark.usefixtures("after_2_7")
 def test_recomputation(reentrant):
     def forward(x):
         return ms.recompute(FunctionCell(_through_every_operator), x, use_reentrant=reentrant)
@@ -151,6 +165,7 @@ def test_recomputation(reentrant):
     assert values(pullback(forward)(x, tensor_of([3, 3], "float32"))[0]) == [6, 0]
 
 
+@pytest.mark.usefixtures("after_2_7")
 def test_a_result_may_be_changed_in_place_but_a_clamped_input_may_not():
     def forward(x, saturate):
         x = x * 1
@@ -164,6 +179,7 @@ def test_a_result_may_be_changed_in_place_but_a_clamped_input_may_not():
         pullback(lambda x: forward(x, True))(x, x)[0].asnumpy()
 
 
+@pytest.mark.usefixtures("after_2_7")
 def test_a_plain_cast_keeps_no_tensor_for_the_backward_pass():
     kept = []
 

@@ -6,8 +6,10 @@ import pytest
 
 from ms_cast_v3 import fmod_
 from ms_cast_v3._core.table import MOD_TYPES
+from ms_cast_v3._mindspore import internals
 from ms_cast_v3._mindspore.internals import device_target
 from ms_cast_v3._mindspore.tensors import to_tensor
+from ms_cast_v3._ops import in_place
 from tests.support import inputs, reference
 from tests.support.modes import run
 from tests.support.tensors import assert_tensor, tensor_of, values
@@ -74,6 +76,12 @@ def _transposed(x):
 def test_a_view_writes_through_to_its_base(mode, view, dtype):
     if mode != "pynative" and device_target() == "CPU":
         pytest.skip("slices are copies in MindSpore's CPU graphs")
+    if (
+        mode != "pynative"
+        and (view, dtype) == (_transposed, "bfloat16")
+        and internals.ascend_soc() == "ascend310p"
+    ):
+        pytest.skip("a graph stores it with CANN's Transpose, which has no bfloat16 on this chip")
 
     def update(x):
         fmod_(view(x), 5)
@@ -95,6 +103,7 @@ def test_a_view_of_a_result_that_is_still_being_computed():
 
 @pytest.mark.cpu_only
 @pytest.mark.parametrize("view", [lambda x: x, _first_row, _row, _transposed])
+@pytest.mark.usefixtures("after_2_7")
 def test_a_backward_pass_that_holds_the_tensor_notices(view):
     held = tensor_of([[10, 11], [12, 13]], "float32") + 0
     y, backward = ms.vjp(lambda w: w * held, tensor_of(np.ones((2, 2)), "float32"))
@@ -104,7 +113,19 @@ def test_a_backward_pass_that_holds_the_tensor_notices(view):
 
 
 @pytest.mark.cpu_only
+@pytest.mark.usefixtures("after_2_7")
+def test_without_mindspore_s_counter_only_a_whole_tensor_is_changed(monkeypatch):
+    monkeypatch.setattr(internals, "INTERNALS", {})
+    monkeypatch.setattr(in_place, "set_versions", internals._name("mindspore:_gone", "to count"))
+    x = tensor_of([[10], [12]], "float32") + 0
+    with pytest.raises(RuntimeError, match="needs to count"):
+        fmod_(x[1], 5)
+    assert values(fmod_(x, 7)) == [[3], [5]]
+
+
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("view", [lambda x: x, _row])
+@pytest.mark.usefixtures("after_2_7")
 def test_read_only_memory_is_refused(view):
     np.save("x.npy", np.full((2, 4), 9, np.float32))
     x = ms.Tensor.from_numpy(np.load("x.npy", mmap_mode="r"))

@@ -18,7 +18,7 @@ from tests.support.tensors import tensor_of, values
 pytestmark = pytest.mark.cpu_only
 
 
-@pytest.mark.skipif(ms.__version__ == "2.7.0", reason="it predates what amp needs")
+@pytest.mark.usefixtures("after_2_7")
 @pytest.mark.parametrize("path", internals.INTERNALS)
 def test_mindspore_still_has(path):
     reason = internals.support().missing.get(path)
@@ -33,7 +33,7 @@ def test_the_context_is_read_and_written():
         assert ms.get_context("pynative_synchronize") is internals.launches_block() is blocking
 
 
-@pytest.mark.skipif(ms.__version__ == "2.7.0", reason="it predates what amp needs")
+@pytest.mark.usefixtures("after_2_7")
 def test_a_backward_pass_is_seen_as_it_is_recorded():
     def forward(x):
         y, z = x * 2, x * 2

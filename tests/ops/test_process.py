@@ -102,6 +102,7 @@ def test_after_fork(process, work):
 
 
 @pytest.mark.parametrize("process", [PLAIN_FORK, mindspore.multiprocessing.Process])
+@pytest.mark.usefixtures("after_2_7")
 def test_views_in_a_child(process):
     numbers = np.arange(10, 22).reshape(3, 4)
     x = tensor_of(numbers, "float32") * 1

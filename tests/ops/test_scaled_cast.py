@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ms_cast_v3 import scaled_cast
-from ms_cast_v3._mindspore.tensors import MS_TYPES, to_tensor
+from ms_cast_v3._mindspore.tensors import to_tensor
 from tests.support import inputs, reference
 from tests.support.modes import FunctionCell, graph_mode, pullback, run
 from tests.support.spec import FLOAT8S, FLOATS, SCALED_SOURCES
@@ -25,8 +25,8 @@ def _scales(shape):
     [*((src, False) for src in SCALED_SOURCES), *((src, True) for src in FLOAT8S)],
 )
 def test_every_pair_is_exact(mode, src, as_bytes):
-    if not as_bytes and src not in MS_TYPES:
-        pytest.skip("this MindSpore has no FP8")
+    if not as_bytes and src in FLOAT8S and ms.__version__ == "2.7.0":
+        pytest.skip("this MindSpore cannot view bytes as FP8")
     scale = inputs.edge_scales()[:, None]
     row = np.arange(256, dtype=np.uint8) if src in FLOAT8S else _draws(src, 256)
     x, src_type = np.tile(row, (scale.size, 1)), src if as_bytes else None
@@ -168,6 +168,16 @@ def test_the_gradient_is_scaled_and_the_scale_gets_none(mode, src, dst):
     assert values(dscale) == [[0, 0], [0, 0]]
 
 
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("dtype", [ms.float32, ms.float16], ids=str)
+def test_not_even_zeros_flow_back_through_the_scale(mode, dtype):
+    def forward(x):  # A zero times the infinite slope of the root at 0 would be NaN.
+        return scaled_cast(x, ms.ops.sqrt(x).astype(dtype), "float32")
+
+    x = tensor_of([0, 4], "float32")
+    assert values(run(mode, pullback(forward), x, tensor_of([1, 1], "float32"))[0]) == [0, 2]
+
+
 def test_the_gradient_is_zero_where_the_product_was_clamped(mode):
     def forward(x, scale):
         return scaled_cast(x, scale, "float16", saturate=True)
@@ -182,8 +192,8 @@ def test_the_gradient_is_zero_where_the_product_was_clamped(mode):
 
 @pytest.mark.parametrize("src", ["int8", "float8_e5m2"])
 def test_a_quantised_weight_does_not_stop_the_other_gradients(mode, src):
-    if src not in MS_TYPES:
-        pytest.skip("this MindSpore has no FP8")
+    if src in FLOAT8S and ms.__version__ == "2.7.0":
+        pytest.skip("this MindSpore cannot view bytes as FP8")
     weight = to_tensor(np.uint8([60, 64]), src)
 
     def forward(x, scale, weight):
