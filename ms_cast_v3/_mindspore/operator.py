@@ -27,7 +27,7 @@ from .internals import (
     tracer,
 )
 from .memory import require_initialised
-from .tensors import TYPE_NAMES, Shape, describe
+from .tensors import MS_TYPES, TYPE_NAMES, Shape, describe
 
 __all__ = ["Operator", "Shape", "device_target", "not_a_tensor", "registration", "type_name"]
 
@@ -101,13 +101,14 @@ class Operator(ops.Custom):
             )
         self._input_names, self._gradient = input_names, gradient
         self._launches: dict[tuple[ms.Type, ...], Launch] = {}
+        self._result_types: dict[ms.Type, ms.Type] = {}
         # PyNative caches kernels by their attributes, so each variant needs one of its own.
         self.add_prim_attr("variant", variant)
         self.on_ascend = target == "Ascend"
         self._node = Node(self, entry, self.on_ascend)
         if self.on_ascend:
             eager_primitive(self).add_prim_attr("variant", variant)
-            eager_primitive(self).__infer__ = self._infer
+            eager_primitive(self).__infer__ = self._infer_checked
 
     def _cpu_kernel(self, x: str, dst: str) -> Callable[..., None]:
         """The prepared kernel of `_core.cpu` for a first input and a result of these dtypes."""
@@ -128,11 +129,6 @@ class Operator(ops.Custom):
             )
 
     def __infer__(self, *inputs: Abstract) -> Abstract:
-        result = self._infer(*inputs)
-        self._node.fit(self, inputs, result["dtype"].element_type())
-        return result
-
-    def _infer(self, *inputs: Abstract) -> Abstract:
         self._check_count(inputs)
         for name, each in zip(self._input_names, inputs):
             if not isinstance(each["dtype"], TensorType):
@@ -140,8 +136,14 @@ class Operator(ops.Custom):
                 raise not_a_tensor(name, str(given))
         dtype = self.infer_dtype(*[each["dtype"].element_type() for each in inputs])
         shape = self.infer_shape(*[tuple(each["shape"]) for each in inputs])
+        self._node.fit(self, inputs, dtype)
         # A bare dtype would turn a 0-d result into a Python number.
         return {"shape": shape, "dtype": TensorType(dtype), "value": None}
+
+    def _infer_checked(self, x: Abstract, *others: Abstract) -> Abstract:
+        """What PyNative runs for each launch on Ascend, after `__call__` has passed the inputs."""
+        dtype = self._result_types[x["dtype"].element_type()]
+        return {"shape": x["shape"], "dtype": dtype, "value": None}
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         # On Ascend, PyNative infers on another thread and would raise at some later operation.
@@ -167,6 +169,7 @@ class Operator(ops.Custom):
         self._check_count(dtypes)
         dst = TYPE_NAMES[self.infer_dtype(*dtypes)]
         self._node.require(dtypes, dst)
+        self._result_types[dtypes[0]] = TensorType(MS_TYPES[dst])
         launch: Launch = self._as_custom
         if not self.on_ascend:
             kernel = self._cpu_kernel(TYPE_NAMES[dtypes[0]], dst)
