@@ -45,6 +45,14 @@ std::string BytesKey(const uint8_t* bytes, size_t size) {
   return FrameworkKey(std::string(bytes, bytes + size));
 }
 
+std::string OwnKey(const op::internal::FirstPhase& call) {
+  return {call.key.begin(), call.key.end()};
+}
+
+void Append(std::vector<char>& key, std::string_view text) {
+  key.insert(key.end(), text.begin(), text.end());
+}
+
 aclOpExecutor* Replay(const std::string& key, uint64_t* workspace_size) {
   ThreadState& thread = ThisThread();
   const auto found = thread.cache.find(key);
@@ -73,7 +81,8 @@ void AddToCache(aclOpExecutor& executor) {
   ThreadState& thread = ThisThread();
   thread.latest_arguments = executor.declared;
   if (thread.first_phase == nullptr) return;
-  const std::string& key = thread.framework_keys ? thread.framework_key : thread.first_phase->key;
+  const std::string key =
+      thread.framework_keys ? thread.framework_key : OwnKey(*thread.first_phase);
   if (key.empty()) return;
   if (thread.cache.size() >= kCacheLimit) thread.cache.clear();
   executor.cache_entry = thread.cache[key] = std::make_shared<CacheEntry>();
@@ -91,7 +100,7 @@ using namespace ms_cast_v3::sim;
 namespace op::internal {
 
 void FirstPhase::Add(const aclTensor* tensor) {
-  key += ";";
+  Append(key, ";");
   if (tensor == nullptr) return;
   for (const Shape* shape : {&tensor->GetViewShape(), &tensor->GetStorageShape()}) {
     Add(shape->GetDimNum());
@@ -108,10 +117,13 @@ void FirstPhase::Add(const aclTensor* tensor) {
 void FirstPhase::Add(const aclScalar* scalar) {
   char text[64] = ";";
   if (scalar != nullptr) std::snprintf(text, sizeof text, ";%d,%La", scalar->type, scalar->value);
-  key += text;
+  Append(key, text);
 }
 
-void FirstPhase::Begin() {
+void FirstPhase::Add(int64_t number) { Append(key, "," + std::to_string(number)); }
+
+void FirstPhase::Begin(const char* entry) {
+  Append(key, entry);
   ThreadState& thread = ThisThread();
   thread.first_phase = this;
   thread.latest_arguments.clear();
@@ -125,7 +137,8 @@ void FirstPhase::Begin() {
 FirstPhase::~FirstPhase() { ThisThread().first_phase = nullptr; }
 
 bool FirstPhase::FindInCache(uint64_t* workspace_size, aclOpExecutor** executor) const {
-  aclOpExecutor* replay = ThisThread().framework_keys ? nullptr : Replay(key, workspace_size);
+  aclOpExecutor* replay =
+      ThisThread().framework_keys ? nullptr : Replay(OwnKey(*this), workspace_size);
   if (replay != nullptr) *executor = replay;
   return replay != nullptr;
 }

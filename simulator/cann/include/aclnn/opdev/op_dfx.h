@@ -13,9 +13,9 @@ namespace op::internal {
 class __attribute__((visibility("default"))) FirstPhase {
  public:
   template <typename Arguments>
-  FirstPhase(const char* entry, const Arguments& arguments) : key(entry) {
+  FirstPhase(const char* entry, const Arguments& arguments) {
     std::apply([this](auto... each) { (Add(each), ...); }, arguments);
-    Begin();
+    Begin(entry);
   }
   ~FirstPhase();
   FirstPhase(const FirstPhase&) = delete;
@@ -24,14 +24,15 @@ class __attribute__((visibility("default"))) FirstPhase {
   // Answers with a replay, if this thread has planned the same call before and that has run.
   bool FindInCache(uint64_t* workspace_size, aclOpExecutor** executor) const;
 
-  std::string key;  // Every argument but the addresses.
+  // Every argument but the addresses. No std::string: packages are built with its old ABI.
+  std::vector<char> key;
   std::vector<std::shared_ptr<aclStorage>> storages;
 
  private:
-  void Begin();
+  void Begin(const char* entry);
   void Add(const aclTensor* tensor);
   void Add(const aclScalar* scalar);
-  void Add(int64_t number) { key += "," + std::to_string(number); }
+  void Add(int64_t number);
 };
 
 }  // namespace op::internal
