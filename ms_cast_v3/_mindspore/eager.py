@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 import mindspore as ms
 from mindspore import Tensor
 
-from .internals import Function
+from .internals import Function, pause_queues, present, resume_queues
 from .memory import dense_array, new_array, source
 from .tensors import numpy_type
 
 Launch = Callable[..., Tensor]
+
+_CAN_PAUSE = present(pause_queues, resume_queues)
 
 
 def cpu_launch(kernel: Callable[..., None], dst: str, operands: int) -> Launch:
@@ -50,7 +52,7 @@ class _Unread(NamedTuple):
     shape: tuple[int, ...]
 
 
-class Recorded(Function):
+class _Recorded(Function):
     """A launch that keeps only what its gradient reads. A Custom would keep every tensor."""
 
     @staticmethod
@@ -70,3 +72,16 @@ class Recorded(Function):
             for position, tensor in zip(gradient.reads, ctx.saved_tensors):
                 tensors[position] = tensor
         return None, None, *gradient.rule(*tensors, dout)
+
+
+def recorded(launch: Launch, gradient: Gradient, inputs: tuple[Tensor, ...]) -> Tensor:
+    """Launch, and record that for the backward pass.
+
+    MindSpore would hand the record to a worker thread, and the next call would wait for it.
+    """
+    paused_here = _CAN_PAUSE and not pause_queues()
+    try:
+        return _Recorded.apply(launch, gradient, *inputs)
+    finally:
+        if paused_here:
+            resume_queues()

@@ -157,6 +157,14 @@ records_gradients: Callable[[], bool] = _name(
 synchronize: Callable[[], None] = _name(
     f"{_EXECUTOR}.sync", "to wait for queued operators, which runtime.synchronize does not on a CPU"
 )
+#: Returns whether they were paused already.
+pause_queues: Callable[[], bool] = _name(
+    f"{_EXECUTOR}.disable_frontend_and_bprop_pipeline",
+    "to record a gradient without another thread",
+)
+resume_queues: Callable[[], None] = _name(
+    f"{_EXECUTOR}.enable_frontend_and_bprop_pipeline", "to record a gradient without another thread"
+)
 _tracer = _name("mindspore.ops.primitive:jit_context", "to tell when jit is tracing a function")
 #: The tracer of `jit(capture_mode="trace")` while it runs, or else None.
 tracer: Callable[[], object] = _tracer if present(_tracer) else lambda: None

@@ -15,7 +15,7 @@ from .._core import cpu
 from .._core.paths import CPU_LIBRARY
 from .._core.table import OPERATORS
 from .backend import Node
-from .eager import Gradient, Launch, Recorded, cpu_launch
+from .eager import Gradient, Launch, cpu_launch, recorded
 from .graph import Abstract
 from .internals import (
     Function,
@@ -161,7 +161,7 @@ class Operator(ops.Custom):
             with _lock:
                 return self._as_custom(*inputs)
         if records_gradients():
-            return Recorded.apply(launch, self._gradient, *inputs)
+            return recorded(launch, self._gradient, inputs)
         return launch(*inputs)
 
     def _prepare(self, dtypes: tuple[ms.Type, ...]) -> Launch:
