@@ -1,4 +1,4 @@
-"""A Llama-style language model in plain float32 MindSpore, with LoRA adapters on its attention.
+"""A Llama-style language model in plain float32 MindSpore, with or without LoRA adapters.
 
 Cells are named as in the published checkpoints.
 """
@@ -12,6 +12,13 @@ import numpy as np
 from mindspore import Tensor, nn, ops
 
 Config = dict[str, Any]
+#: One layer's keys and values for the tokens so far, or nothing before the first.
+Past = list[Tensor]
+
+
+def parameter_name(stored: str) -> str:
+    """The name here of a tensor in a published checkpoint."""
+    return stored.removeprefix("model.").replace("tokens.weight", "tokens.embedding_table")
 
 
 def linear(inputs: int, outputs: int, **options: Any) -> nn.Dense:
@@ -44,19 +51,26 @@ class RmsNorm(nn.Cell):
 class Attention(nn.Cell):
     """Causal attention over one sequence, in which groups of query heads share keys and values."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, adapters: bool) -> None:
         super().__init__()
         width, self.groups = config["hidden_size"], config["num_key_value_heads"]
         self.head_size = width // config["num_attention_heads"]
-        self.q_proj = LoraDense(width, width)
+        adapted = LoraDense if adapters else linear
+        self.q_proj = adapted(width, width)
         self.k_proj = linear(width, self.groups * self.head_size)
-        self.v_proj = LoraDense(width, self.groups * self.head_size)
+        self.v_proj = adapted(width, self.groups * self.head_size)
         self.o_proj = linear(width, width)
 
-    def construct(self, x: Tensor, cos: Tensor, sin: Tensor, mask: Tensor) -> Tensor:
+    def construct(
+        self, x: Tensor, cos: Tensor, sin: Tensor, mask: Tensor, past: Past | None
+    ) -> Tensor:
         queries = rotate(self.by_head(self.q_proj(x)), cos, sin)
         keys = rotate(self.by_head(self.k_proj(x)), cos, sin)
         values = self.by_head(self.v_proj(x))
+        if past is not None:
+            if past:
+                keys, values = ops.cat((past[0], keys), 2), ops.cat((past[1], values), 2)
+            past[:] = keys, values
         scores = ops.matmul(queries, keys.swapaxes(-1, -2)) * self.head_size**-0.5 + mask
         mixed = ops.matmul(ops.softmax(scores), values)
         return self.o_proj(mixed.transpose(2, 0, 1, 3).reshape(x.shape))
@@ -84,25 +98,29 @@ class FeedForward(nn.Cell):
 
 
 class Block(nn.Cell):
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, adapters: bool) -> None:
         super().__init__()
-        self.input_layernorm, self.self_attn = RmsNorm(config), Attention(config)
+        self.input_layernorm, self.self_attn = RmsNorm(config), Attention(config, adapters)
         self.post_attention_layernorm, self.mlp = RmsNorm(config), FeedForward(config)
 
-    def construct(self, x: Tensor, cos: Tensor, sin: Tensor, mask: Tensor) -> Tensor:
-        x = x + self.self_attn(self.input_layernorm(x), cos, sin, mask)
+    def construct(
+        self, x: Tensor, cos: Tensor, sin: Tensor, mask: Tensor, past: Past | None
+    ) -> Tensor:
+        x = x + self.self_attn(self.input_layernorm(x), cos, sin, mask, past)
         return x + self.mlp(self.post_attention_layernorm(x))
 
 
 class Llama(nn.Cell):
-    def __init__(self, config: Config, longest: int = 512) -> None:
+    def __init__(self, config: Config, longest: int = 512, adapters: bool = True) -> None:
         super().__init__()
         width, vocabulary = config["hidden_size"], config["vocab_size"]
         self.embed_tokens = nn.Embedding(vocabulary, width)
-        self.layers = nn.CellList([Block(config) for _ in range(config["num_hidden_layers"])])
+        depth = config["num_hidden_layers"]
+        self.layers = nn.CellList([Block(config, adapters) for _ in range(depth)])
         self.norm = RmsNorm(config)
         self.lm_head = linear(width, vocabulary)
-        self.lm_head.weight = self.embed_tokens.embedding_table
+        if config.get("tie_word_embeddings", True):
+            self.lm_head.weight = self.embed_tokens.embedding_table
 
         head_size = width // config["num_attention_heads"]
         frequencies = config["rope_theta"] ** -(np.arange(0, head_size, 2) / head_size)
@@ -110,11 +128,18 @@ class Llama(nn.Cell):
         self.cos, self.sin = Tensor(np.cos(angles), ms.float32), Tensor(np.sin(angles), ms.float32)
         self.mask = Tensor(np.triu(np.full((longest, longest), -np.inf), 1), ms.float32)
 
-    def construct(self, tokens: Tensor, first: int = 0) -> Tensor:
-        """The logits of one sequence of tokens, from position `first` on."""
-        length = tokens.shape[0]
-        cos, sin, mask = self.cos[:length], self.sin[:length], self.mask[:length, :length]
+    def empty_cache(self) -> list[Past]:
+        return [[] for _ in self.layers]
+
+    def construct(self, tokens: Tensor, first: int = 0, cache: list[Past] | None = None) -> Tensor:
+        """The logits of one sequence of tokens, from position `first` on.
+
+        In PyNative, the tokens may follow those that `cache` has seen. It then takes these in too.
+        """
+        start = cache[0][0].shape[2] if cache is not None and cache[0] else 0
+        end = start + tokens.shape[0]
+        cos, sin, mask = self.cos[start:end], self.sin[start:end], self.mask[start:end, :end]
         x = self.embed_tokens(tokens)
-        for layer in self.layers:
-            x = layer(x, cos, sin, mask)
+        for index, layer in enumerate(self.layers):
+            x = layer(x, cos, sin, mask, None if cache is None else cache[index])
         return self.lm_head(self.norm(x[first:]))

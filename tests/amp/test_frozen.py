@@ -1,6 +1,9 @@
-"""Frozen bfloat16 weights from a checkpoint, with float32 adapters beside them."""
+"""Frozen narrow weights from a checkpoint, with float32 adapters beside them."""
+
+import json
 
 import mindspore as ms
+import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -23,6 +26,7 @@ from tests.amp.networks import (
     seeded,
 )
 
+NARROW = ("bfloat16", "float16", "float8_e4m3fn")
 IDS = np.array([[0, 3, 4], [7, 8, 10]], np.int32)
 WEIGHTS = {
     each.name: rounded(each.asnumpy())
@@ -166,3 +170,197 @@ def test_a_checkpoint_that_does_not_fit_changes_nothing(extra, rename, message, 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(CheckpointError, match="absent"):
         amp.load_frozen(Tied(), tmp_path / "absent.safetensors")
+
+
+def save(folder, tensors, config=None):
+    safetensors.numpy.save_file(tensors, folder / "model.safetensors")
+    if config:
+        (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+def filled(network, weights):
+    network.load_state_dict({name: ms.Tensor(np.float32(each)) for name, each in weights.items()})
+    return network
+
+
+class ReadsItsWeights(nn.Cell):
+    """What ports of Hugging Face's models do with their layers' weights."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed, self.up = nn.Embedding(11, 6), Doubled(6, 10, has_bias=False)
+        self.down = mint.nn.Linear(10, 6, bias=False)
+        self.attention = nn.TransformerEncoderLayer(6, 2, 8, dropout=0.0)
+
+    def construct(self, ids):
+        x = (self.up(self.embed(ids)) * 1e5).astype(self.down.weight.dtype)  # Beyond float16.
+        x = self.attention(self.down(ms.ops.relu(x)) / 1e5 + self.up.weight.mean(0))
+        return ms.ops.matmul(x, self.embed.embedding_table.T)
+
+
+class Doubled(nn.Dense):
+    def construct(self, x):
+        return self.twice(super().construct(x))
+
+    def twice(self, x):
+        return x * 2
+
+
+def stored_as(dtype, weights):
+    """The tensors of a file, the values that they stand for, and the model's config."""
+    if dtype != "float8_e4m3fn":
+        tensors = {
+            name: each.astype(getattr(ml_dtypes, dtype, dtype)) for name, each in weights.items()
+        }
+        return tensors, tensors, None
+    tensors, values = dict(weights), dict(weights)
+    for seed, (name, each) in enumerate(weights.items()):
+        if name.endswith(".weight") and each.ndim == 2:
+            rows, columns = each.shape
+            scale = np.abs(normal(-(-rows // 3), -(-columns // 4), seed=seed)) / 64 + 1 / 128
+            spread = scale.repeat(3, 0).repeat(4, 1)[:rows, :columns]
+            tensors[name] = np.clip(each / spread, -448, 448).astype(ml_dtypes.float8_e4m3fn)
+            tensors[f"{name}_scale_inv"], values[name] = scale, np.float32(tensors[name]) * spread
+    method = {"quant_method": "fp8", "weight_block_size": [3, 4]}
+    return tensors, values, {"quantization_config": method}
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+def test_code_that_reads_a_narrow_weight_gets_its_values(dtype, tmp_path):
+    weights = {
+        name: each.asnumpy() for name, each in seeded(ReadsItsWeights()).state_dict().items()
+    }
+    tensors, values, config = stored_as(dtype, weights)
+    network = ReadsItsWeights()
+    assert amp.load_frozen(network, save(tmp_path, tensors, config)) == []
+    expected = filled(ReadsItsWeights(), values)(ms.Tensor(IDS)).asnumpy()
+
+    assert relative_error(network(ms.Tensor(IDS)).asnumpy(), expected) < 0.02
+
+    for name in ("up.weight", "down.weight", "attention.self_attn.out_proj.weight"):
+        assert to_bits(network.state_dict()[name]).tobytes() == tensors[name].tobytes()
+    assert network.up.weight is network.state_dict()["up.weight"]
+
+    amp.restore(network)
+    assert type(network.up) is Doubled
+    assert list(network.state_dict()) == list(weights)
+    np.testing.assert_array_equal(network(ms.Tensor(IDS)).asnumpy(), expected)
+
+
+class Sums(nn.Dense):
+    def total(self):
+        return self.weight.sum()
+
+
+class SumsTwice(Sums):
+    def total(self):
+        return super().total() * 2
+
+
+class ReachesIn(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.CellList([SumsTwice(6, 4, has_bias=False)])
+        self.last = nn.Dense(6, 4, has_bias=False)
+
+    def construct(self):
+        totals = (self.layers[0].total() / 2, self.layers[0].weight.sum())
+        for layer in self.layers:
+            totals += (layer.weight.sum(),)
+        return ms.ops.stack((*totals, self.last.weight.sum()))
+
+
+def test_a_graph_gets_the_values_too_however_it_reaches_the_weight(tmp_path):
+    weights = {"layers.0.weight": normal(4, 6), "last.weight": normal(4, 6, seed=1)}
+    tensors, values, config = stored_as("float8_e4m3fn", weights)
+    network = ReachesIn()
+    amp.load_frozen(network, save(tmp_path, tensors, config))
+    with in_mode("graph"):
+        totals = network().asnumpy()
+    expected = [values["layers.0.weight"].sum()] * 3 + [values["last.weight"].sum()]
+    np.testing.assert_allclose(totals, expected, rtol=1e-5)
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize(
+    ("dtype", "compute", "mode"),
+    [*((each, "float16", "pynative") for each in NARROW[1:]), (NARROW[2], "float32", "graph")],
+)
+def test_gradients_pass_through_float16_and_fp8_weights(dtype, compute, mode, tmp_path):
+    tensors, values, config = stored_as(dtype, {"0.weight": normal(10, 6)})
+
+    network = amp.auto_mixed_precision(
+        nn.SequentialCell([nn.Dense(6, 10, has_bias=False)]), compute
+    )
+    amp.load_frozen(network, save(tmp_path, tensors, config))
+    dy = normal(5, 10, seed=1)
+    with in_mode(mode):
+        dx = ms.ops.GradOperation(sens_param=True)(network)(ms.Tensor(normal(5, 6)), ms.Tensor(dy))
+    assert relative_error(dx.asnumpy(), dy @ np.float32(values["0.weight"])) < 2**-7
+
+
+def test_an_excluded_layer_gets_fp8_weights_with_their_scales_applied(tmp_path):
+    tensors, values, config = stored_as("float8_e4m3fn", {"0.weight": normal(10, 6)})
+    network = amp.auto_mixed_precision(nn.SequentialCell([nn.Dense(6, 10)]), exclude="0")
+    assert amp.load_frozen(network, save(tmp_path, tensors, config)) == ["0.bias"]
+    np.testing.assert_array_equal(network[0].weight.asnumpy(), values["0.weight"], strict=True)
+
+
+def test_a_change_to_a_narrow_weight_from_inside_is_refused_and_names_the_fix(tmp_path):
+    class Decays(nn.Cell):
+        def __init__(self):
+            super().__init__()
+            self.layer = nn.Dense(3, 2)
+
+        def decay(self):
+            self.layer.weight.data.mul_(0.5)
+
+    network = Decays()
+    amp.load_frozen(network, write(tmp_path / "a.safetensors", {"layer.weight": normal(2, 3)}))
+    with pytest.raises(RuntimeError, match=r"'layer\.weight' is frozen.*exclude="):
+        network.decay()
+
+
+def test_a_weight_that_is_also_held_in_a_list_is_widened(checkpoint):
+    network = Tied()
+    network.regularised = [{"w": network.hidden.weight}]
+    amp.load_frozen(network, checkpoint)
+    assert (network.hidden.weight.dtype, network.head.weight.dtype) == (ms.float32, ms.bfloat16)
+
+
+class Buffered(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Dense(3, 2, dtype=ms.float16)
+        self.register_buffer("positions", ms.Tensor([0, 0], ms.int32))
+        self.register_buffer("mask", ms.Tensor([False, False]))
+        self.register_buffer("mean", ms.Tensor(0.0, ms.float32))
+        self.register_buffer("scratch", ms.Tensor([0.0]), persistent=False)
+
+
+def test_it_fills_what_load_state_dict_would(tmp_path):
+    tensors = {
+        "layer.weight": normal(2, 3).astype(np.float16),
+        "layer.bias": np.float64([0.5, -2]),
+        "positions": np.int64([3, 511]),
+        "mask": np.float32([1, 0]),
+        "mean": np.array(1.5, np.float16),
+    }
+    network = Buffered()
+    assert amp.load_frozen(network, save(tmp_path, tensors)) == []
+    state = network.state_dict()
+    assert {name: each.tolist() for name, each in state.items()} == {
+        name: each.tolist() for name, each in tensors.items()
+    }
+    assert [state[name].dtype for name in tensors] == [
+        *(ms.float16, ms.float32, ms.int32, ms.bool_, ms.float32)
+    ]
+    for extra, message in (
+        ({"positions": np.int64([3, 2**40])}, "'positions' is int64.*cannot hold its values"),
+        ({"layer.weight": np.ones((2, 3), np.uint8)}, "'layer.weight' belongs to a quantized"),
+        ({"layer.bias": np.ones(2, np.int8)}, "without their scales"),
+        ({"scratch": np.float32([1])}, "no parameter 'scratch'"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            amp.load_frozen(Buffered(), save(tmp_path, tensors | extra))
