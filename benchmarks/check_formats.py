@@ -253,7 +253,9 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help="run only the cases with one of these in the name")
     words = parser.parse_args().words or [""]
     transformers.logging.disable_progress_bar()
-    checks = {name: partial(check, make) for name, make in CASES.items()}
+    checks: dict[str, Callable[[Path], str]] = {
+        n: partial(check, make) for n, make in CASES.items()
+    }
     has_failed = False
     for name, run in {**checks, "diffusers": check_diffusers}.items():
         if any(word in name for word in words):

@@ -99,11 +99,23 @@ def _float_method(name: str, settings: list[Any]) -> Method:
     if is_integer and all(is_integer):
         return Method(name)
     obstacles = [
-        *(f"the algorithm {each}" for each in algorithms if not _PLAIN_ALGORITHM.fullmatch(each)),
-        *("rotations (transform_config)" for _ in _values(settings, "transform_config")),
-        *(["integer layers beside the float ones"] if any(is_integer) else []),
+        *(
+            f"{each} needs more than a scale"
+            for each in algorithms
+            if not _PLAIN_ALGORITHM.fullmatch(each)
+        ),
+        *(
+            "they need the rotations in transform_config"
+            for _ in _values(settings, "transform_config")
+        ),
+        *(["some layers are quantized to integers"] if any(is_integer) else []),
     ]
     blocks = [*_values(settings, "weight_block_size", "block_structure")]
+    obstacles += [
+        f"the config's block size, {str(block)[:40]}, is not two whole numbers"
+        for block in blocks
+        if not _is_block(block)
+    ]
     blocks += [[1, group.get("group_size")] for group in groups]
     if "FP8_PB_WO" in algorithms:
         blocks.append(list(_MODELOPT_BLOCK))
@@ -111,7 +123,7 @@ def _float_method(name: str, settings: list[Any]) -> Method:
         name,
         is_float=True,
         obstacle=min(obstacles, default=None),
-        blocks=frozenset((block[0], block[1]) for block in blocks if _is_block(block)),
+        blocks=frozenset((int(block[0]), int(block[1])) for block in blocks if _is_block(block)),
         has_only_blocks=any(_values(settings, "weight_block_size")),
         has_cache_scales=any(_values(settings, "kv_cache_scheme", "kv_cache_quant_algo")),
     )
@@ -121,5 +133,5 @@ def _is_block(value: object) -> bool:
     return (
         isinstance(value, list)
         and len(value) == 2
-        and all(type(length) is int and length > 0 for length in value)
+        and all(type(n) in (int, float) and n > 0 and n % 1 == 0 for n in value)
     )

@@ -90,7 +90,8 @@ def read_torch(reader: Reader) -> SafetensorsFile:
             f"the pickle {refusal}. Only tensors and plain values are read, so that no code runs. "
             "If you trust the file, load it in PyTorch and save its state_dict alone.",
         ) from None
-    except (ValueError, TypeError, LookupError, OverflowError) as error:
+    # A bad escape in a name warns, which raises where warnings are errors.
+    except (ValueError, TypeError, LookupError, OverflowError, DeprecationWarning) as error:
         raise fault(
             reader.path,
             f"the pickle checkpoint is damaged or truncated ({str(error)[:200]}). "

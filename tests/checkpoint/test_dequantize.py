@@ -100,7 +100,7 @@ LAYOUTS = {
     "mistral": case(FP8, "qscale_weight", scales("BF16"), (40, 96)),
     "channel": case(compressed(), SCALE, scales("BF16", 40, 1), (1, 96)),
     "group": case(compressed(group_size=48), SCALE, scales("F32", 40, 2), (1, 48)),
-    "block": case(compressed(block_structure=[32, 64]), SCALE, scales("F32", 2, 2), (32, 64)),
+    "block": case(compressed(block_structure=[32.0, 64.0]), SCALE, scales("F32", 2, 2), (32, 64)),
     "fbgemm-experts": case(
         {"quant_method": "fbgemm_fp8"},
         SCALE,
@@ -230,6 +230,7 @@ PAIR = {"l.weight": E4M3, "l.weight_scale": scales("F32", 40, 1)}
         ({**PAIR, "l.weight_zero_point": codes("F8_E4M3", 40, 1)}, compressed(), "zero_point"),
         ({**PAIR, "l.weight_g_idx": ("I32", np.zeros(96, np.int32))}, compressed(), "g_idx"),
         ({**PAIR, "m.weight_scale": scales("BF16")}, FP8, "'m.weight_scale'.* no place"),
+        (PAIR, {**FP8, "weight_block_size": ["1", 96]}, "not two whole numbers"),
         (PAIR, {"quant_algo": "NVFP4_AWQ"}, "NVFP4_AWQ"),
         (PAIR, {**compressed(), "transform_config": {"config_groups": {"u": 1}}}, "rotations"),
         (PAIR, {"quant_method": "novel"}, "'novel' is not known"),
