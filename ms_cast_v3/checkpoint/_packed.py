@@ -18,7 +18,7 @@ _CODES = ("weight", "codes", "blocks", "compressed")
 # These are scales, wherever they are in a quantized model:
 _SCALE = re.compile(
     r"(weight|input|activation|smooth|(de|pre_)?quant|[qkv]|kv(_cache)?|prob)_"
-    r"(global_)?(scale(_inv|_2|_ub)?|offset|zero_point|zp)|qscale_.*|scale_(weight|input)"
+    r"(global_)?(scale(_inv|_2|_ub)?|offset|zero_point|zp)|qscale_.*|scale_(weight|input)|scaled_fp8"
 )
 # The scale of a parameter with another name than `weight`, such as a stack of experts.
 _SCALE_OF = re.compile(r"(.+?)_((weight|input|activation)_)?(scales?(_inv|_2)?|zero_point)")

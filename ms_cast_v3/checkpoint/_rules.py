@@ -111,12 +111,15 @@ class Rules:
             {t.name for t in weights.tensors() if matches(self.copy, t)} if self.copy else set()
         )
         quantized = self._quantized(weights, copied)
-        states = set() if self.narrow_all else _optimizer_states(weights)
+        states = _optimizer_states(weights)
         is_16_bit = _is_16_bit(weights, quantized, states)
         # A wider part of a 16-bit model, such as a VAE, stays whole, so that its config stays true.
-        is_wide_part = (
-            is_model_16_bit and not is_16_bit and not self.narrow_all and self._changes_any(weights)
-        )
+        is_wide_part = is_model_16_bit and not is_16_bit and self._changes_any(weights)
+
+        def stays_wide(tensor: StoredTensor, cast: Cast, readers: Readers) -> bool:
+            if BITS[tensor.dtype] == 16:
+                return False
+            return is_wide_part or (is_16_bit and changes_a_value(readers, tensor, cast))
 
         def job(tensor: StoredTensor, readers: Readers) -> Job:
             if scaled := quantized.scaled.get(tensor.name):
@@ -133,14 +136,10 @@ class Rules:
                 return Job(tensor, None, SCALAR)
             is_kept = matches(self.keep, tensor)
             cast = self._cast(tensor, is_kept)
-            if not is_kept and not _is_exact(tensor.dtype, cast.dst):
+            if not (is_kept or self.narrow_all or _is_exact(tensor.dtype, cast.dst)):
                 if tensor.name in states:
                     return Job(tensor, None, OPTIMIZER)
-                if (
-                    BITS[tensor.dtype] > 16
-                    and not self.narrow_all
-                    and (is_wide_part or (is_16_bit and changes_a_value(readers, tensor, cast)))
-                ):
+                if stays_wide(tensor, cast, readers):
                     return Job(tensor, None, WIDE)
             return Job(tensor, cast)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from ._json_files import MAX_INDEX_BYTES, Document, load_document, shard_content
 from ._listing import list_source
 from ._methods import SIDE_FILE, Method, declared_method
 from ._report import some_of
-from ._selection import CONFIG, INDEX_NAME, Selection, safetensors_name
+from ._selection import CONFIG, INDEX_NAME, Selection, safetensors_name, standard_rank
 from ._weights import StoredTensor, WeightFile
 
 _SHARD_NAME = re.compile(r"(.*-)(\d{5,6})(-of-(\d{5,6})\..*)", re.DOTALL)
@@ -80,7 +81,8 @@ class Source:
         if self.listing.folders:
             self.model = self._open_model()
         else:
-            self.model = [self._own(WeightSet(self.path, [open_weights(self.path)]))]
+            file = open_weights(self.path)
+            self.model = [self._own(WeightSet(self.path, [file], method=_method_beside(self.path)))]
 
     @property
     def files_read(self) -> list[Path]:
@@ -204,6 +206,16 @@ class Source:
         shards = [self._shard(numbered(index)) for index in range(first, last + 1)]
         # Some of them may be another set's: an index need not list every shard.
         return [shard for shard in shards if shard not in self.owners] if file in shards else [file]
+
+
+def _method_beside(file: Path) -> Method | None:
+    """A file taken out of its model is as quantized as that. Its config stays, so it does too."""
+    config = file.with_name(CONFIG)
+    if (standard_rank(file.name) or _SHARD_NAME.fullmatch(file.name)) and config.is_file():
+        with suppress(CheckpointError):
+            if method := declared_method(load_document(config), {}):
+                return method._replace(is_float=False)
+    return None
 
 
 def _indexes_first(entries: Iterable[Path]) -> list[Path]:

@@ -103,7 +103,8 @@ def _packed_notes(plan: Plan, rules: Rules, packed: Sequence[Job]) -> Iterator[s
     yield f"{what}{how}, which are not cast: {some_of(_names(packed))}."
     if method and not method.is_known:
         yield f"the method '{method.name}' is not known, so only norms and embeddings are cast."
-    if not method and any(job.new_dtype.startswith("float8") for job in packed):
+    has_float8 = any(job.new_dtype.startswith("float8") for job in packed)
+    if has_float8 and not (method and (method.is_float or plan.weights.config)):
         yield "FP8 weights are dequantized only in a folder whose config names the method."
     other = [job for job in packed if job.new_dtype in {"float16", "bfloat16"} - {rules.to}]
     if other:

@@ -61,6 +61,7 @@ LAYERS = {
     "mlx": {"weight": ("U32", np.ones(2, np.uint32)), "scales": WIDE, "biases": floats([1e-30])},
     "ascend": {"weight": ("I8", BYTES[1]), "deq_scale": WIDE, "input_scale": floats([1e-30])},
     "quanto": {"weight._data": ("F8_E4M3", BYTES[1]), "weight._scale": floats([1e-30])},
+    "quark": {"weight": ("F8_E4M3", BYTES[1]), "scale_weight": floats(2), "x.scaled_fp8": WIDE},
     "torchao": {"experts_blocks": BYTES, "experts_scales": floats([1e-30])},
 }
 
@@ -104,6 +105,7 @@ def test_under_an_unknown_method_even_a_lone_weight_may_be_packed(tmp_path, out)
     tensors = {"l.weight": DISGUISED, "model.norm.weight": floats([1])}
     source = save_quantized(tmp_path, tensors, {"quant_method": "novel"})
     assert kept_by(convert(source, out, keep_quantized=True)) == {"l.weight": "quantized"}
+    assert kept_by(inspect(source / "model.safetensors")) == {"l.weight": "quantized"}
 
 
 @pytest.mark.parametrize("pattern", ["vae", "vae/", "vae/*", "v*/w", "vae/model.safetensors/*"])
