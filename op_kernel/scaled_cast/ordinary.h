@@ -109,6 +109,8 @@ __aicore__ inline Parts Split(const Lanes<kSrc>& x, const Masks& masks, const Ve
     SplitHalfWidth<kSrc>({magnitude, x, excess}, masks, room, spare);
     return {magnitude, x, excess};
   } else {
+    static_assert(kSrc == DType::kInt8 || Widened<kSrc>::kType == DType::kFloat16,
+                  "ScaledCast has no rule for this source");
     const auto widened = scratch.Take<int16_t>();
     Convert<kSrc, DType::kFloat16>(widened, x, {Rounding::kRint, false}, Scratch(spare));
     SplitHalfWidth<DType::kFloat16>({magnitude, widened, excess}, masks, room, spare);
