@@ -5,7 +5,6 @@ As a program: workloads.py RESULTS NAME... runs the named ones on the CPU, and p
 
 import importlib
 import json
-import os
 import pickle
 import sys
 import tempfile
@@ -21,9 +20,6 @@ from ms_cast_v3._mindspore.tensors import to_tensor
 from simulator.build import REPOSITORY
 from tests.amp.networks import bfloat16_bits, eighths, normal, seeded
 from tests.support.modes import FunctionCell
-
-# MindSpore cannot inline a graph's branches on a host with two cores, as CI's is.
-os.environ.setdefault("MS_DEV_RUNTIME_CONF", "switch_inline:False")
 
 STEPS = 8
 TINY_LLAMA = {
