@@ -27,8 +27,8 @@ class CastV3(Operator):
     An instance is bound to the device target that is set when it is made.
 
     Example:
-        >>> CastV3(mindspore.float16, saturate=True)(Tensor([1e6], mindspore.float32))
-        Tensor(shape=[1], dtype=Float16, value= [ 6.5504e+04])
+        >>> CastV3(mindspore.float16, saturate=True)(Tensor([1e6], mindspore.float32)).tolist()
+        [65504.0]
     """
 
     def __init__(
@@ -117,8 +117,9 @@ def cast_v3(
         ValueError: an option is unknown, the pair is not supported, or it does not take the mode.
 
     Example:
-        >>> cast_v3(Tensor([2.5, 300.0], mindspore.float32), "int8", "round", saturate=True)
-        Tensor(shape=[2], dtype=Int8, value= [  3, 127])
+        >>> x = Tensor([2.5, 300.0], mindspore.float32)
+        >>> cast_v3(x, "int8", "round", saturate=True).tolist()
+        [3, 127]
     """
     return _primitive(dst_type, round_mode, saturate, src_type)(x)
 

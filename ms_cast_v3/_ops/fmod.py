@@ -47,8 +47,8 @@ def fmod(x: Tensor, other: Tensor | float) -> Tensor:
         ValueError: `other` does not broadcast to `x`, or a rank is above 8.
 
     Example:
-        >>> fmod(Tensor([2147483647, -7], mindspore.int32), 10)
-        Tensor(shape=[2], dtype=Int32, value= [ 7, -7])
+        >>> fmod(Tensor([2147483647, -7], mindspore.int32), 10).tolist()
+        [7, -7]
     """
     return _remainder(x, other, in_place=False)
 

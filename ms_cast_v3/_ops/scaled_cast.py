@@ -53,9 +53,9 @@ def scaled_cast(
         ValueError: `scale` does not fit `x`, or an option has a value that is not accepted.
 
     Example:
-        >>> scaled_cast(Tensor([[3e30, -1e30]], mindspore.float32), 2.0**-100, "float16")
-        Tensor(shape=[1, 2], dtype=Float16, value=
-        [[ 2.3672e+00, -7.8906e-01]])
+        >>> x = Tensor([3e30, -1e30], mindspore.float32)
+        >>> scaled_cast(x, 2.0**-100, "float16").tolist()
+        [2.3671875, -0.7890625]
     """
     sides = _sides(block)
     operator = _primitive(dst_type, src_type, saturate, sides)
