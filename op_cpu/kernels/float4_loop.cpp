@@ -11,7 +11,7 @@ void UnpackFloat4(const char* x, char* y, size_t count, bool streaming) {
     const I8 magnitude = As<I8>(nibbles & 0x0707);
     // Normal values, from 2 on, move up two bits and from bias 1 to bias 7. The subnormal is 0.5.
     const I8 shifted = As<I8>(As<U16>(magnitude) << 2) & (magnitude > 1);
-    const I8 code = shifted + ((magnitude > 0) & ((7 - 1) << 3));
+    const I8 code = shifted + ((magnitude > 0) & Splat<I8>((7 - 1) << 3));
     Put(As<U16>(code) | (nibbles & 0x0808) << 4, y + 2 * i, streaming);
   }
 }

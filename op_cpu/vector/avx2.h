@@ -143,9 +143,12 @@ MS_CAST_V3_INLINE F64 SubtractProduct(F64 a, F64 b, F64 c) { return _mm256_fnmad
 
 constexpr bool kHasStreamingStores = true;
 
-// In halves, as allocators align to no more.
+// Allocators align to 16 bytes only. Halves are a few percent slower.
 template <class V>
 MS_CAST_V3_INLINE void StoreStreaming(V v, char* to) {
+  if (reinterpret_cast<uintptr_t>(to) % kVectorBytes == 0) {
+    return _mm256_stream_si256(reinterpret_cast<__m256i*>(to), Raw(v));
+  }
   _mm_stream_si128(reinterpret_cast<__m128i*>(to), _mm256_castsi256_si128(Raw(v)));
   _mm_stream_si128(reinterpret_cast<__m128i*>(to + 16), _mm256_extracti128_si256(Raw(v), 1));
 }
