@@ -1,4 +1,4 @@
-"""Check the CPU kernel's casts of all 2^32 float32 and int32 patterns, on every variant.
+"""Check the CPU kernel's casts of 2^32 patterns of int32, float32 and float64, on every variant.
 
 python scripts/sweep.py [--source TYPE] [--target TYPE] [--defaults-only] [--emulated --stride N]
 """
@@ -15,14 +15,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ms_cast_v3._core.table import (
-    CAST_TYPES,
+    CAST_TARGETS,
+    COMBINATIONS,
     DEFAULT_ROUND_MODE,
     ROUND_MODES,
     TYPES,
     accepted_round_modes,
 )
 
-SOURCES = tuple(name for name in CAST_TYPES if TYPES[name].bytes == 4)
+# The tests go through all patterns of the shorter types.
+SOURCES = ("int32", "float32", "float64")
 TOOLCHAINS = Path(__file__).resolve().parents[1] / "tests" / "cpu" / "toolchains.py"
 
 
@@ -44,7 +46,7 @@ class Case(NamedTuple):
 
 def modes(src: str, dst: str) -> list[str | None]:
     """The default, then each mode that rounds differently from it and from the others."""
-    if not TYPES[src].is_float or dst in (src, "bool"):
+    if not TYPES[src].is_float or dst in (src, "bool", "float64"):
         return [None]
     repeats = ("none", "rint" if TYPES[dst].is_float else "trunc")
     return [None, *(mode for mode in accepted_round_modes(src, dst) if mode not in repeats)]
@@ -53,8 +55,8 @@ def modes(src: str, dst: str) -> list[str | None]:
 def all_cases() -> list[Case]:
     return [
         Case(src, dst, mode, saturate)
-        for src in SOURCES
-        for dst in CAST_TYPES
+        for src, dst in COMBINATIONS
+        if src in SOURCES
         for saturate in (False, True)
         for mode in modes(src, dst)
     ]
@@ -63,7 +65,7 @@ def all_cases() -> list[Case]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--source", choices=SOURCES)
-    parser.add_argument("--target", choices=CAST_TYPES)
+    parser.add_argument("--target", choices=CAST_TARGETS)
     parser.add_argument("--defaults-only", action="store_true", help="no modes, no saturation")
     parser.add_argument("--emulated", action="store_true", help="the other architecture, in QEMU")
     parser.add_argument("--stride", type=int, default=1, help="check every Nth block of 2048")

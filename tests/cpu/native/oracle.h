@@ -1,5 +1,5 @@
-// The right cast of any 32-bit pattern, in scalar integer arithmetic. It shares nothing with the
-// kernels but the type table; tests/cpu/test_sweep.py holds it to the NumPy reference.
+// The right cast of any 32- or 64-bit pattern, in scalar integer arithmetic. It shares nothing with
+// the kernels but the type table; tests/cpu/test_sweep.py holds it to the NumPy reference.
 #ifndef MS_CAST_V3_TESTS_ORACLE_H
 #define MS_CAST_V3_TESTS_ORACLE_H
 
@@ -13,7 +13,11 @@ namespace ms_cast_v3 {
 class Oracle {
  public:
   Oracle(const TypeInfo& src, const TypeInfo& dst, Rounding mode, bool saturate)
-      : from_float_(src.kind == Kind::kFloat), dst_(dst), mode_(mode), saturate_(saturate) {
+      : src_(src),
+        from_float_(src.kind == Kind::kFloat),
+        dst_(dst),
+        mode_(mode),
+        saturate_(saturate) {
     if (mode == Rounding::kDefault) {
       mode_ = dst.kind == Kind::kFloat ? Rounding::kRint : Rounding::kTrunc;
     }
@@ -27,11 +31,15 @@ class Oracle {
     }
   }
 
-  // The results for `count` consecutive patterns, all of one sign.
+  // The results for `count` patterns of one sign, whose upper 32 bits are consecutive.
   template <class Result>
-  void Fill(uint32_t first, uint32_t count, Result* results) const {
-    FillBetween(first, Unwrapped(first), first + (count - 1), Unwrapped(first + (count - 1)),
-                results);
+  void Fill(uint64_t first, uint32_t count, Result* results) const {
+    const uint64_t last = After(first, count - 1);
+    FillBetween(first, Unwrapped(first), count - 1, Unwrapped(last), results);
+  }
+
+  uint64_t After(uint64_t pattern, uint64_t steps) const {
+    return pattern + (steps << (8 * src_.bytes - 32));
   }
 
   bool IsNan(uint64_t result) const {
@@ -42,49 +50,59 @@ class Oracle {
   // Within one sign the result never turns back, so equal ends settle everything between them.
   // NaNs, which come last, are the exception.
   template <class Result>
-  void FillBetween(uint32_t first, uint64_t at_first, uint32_t last, uint64_t at_last,
+  void FillBetween(uint64_t first, uint64_t at_first, uint32_t span, uint64_t at_last,
                    Result* results) const {
-    const uint32_t span = last - first;
-    if (at_first == at_last && InputIsNan(first) == InputIsNan(last)) {
+    if (at_first == at_last && InputIsNan(first) == InputIsNan(After(first, span))) {
       std::fill_n(results, span + 1, static_cast<Result>(at_first));
     } else if (span < 8 || (dst_.kind != Kind::kFloat && !from_float_)) {
-      for (uint32_t i = 0; i <= span; ++i) results[i] = static_cast<Result>(Unwrapped(first + i));
+      for (uint32_t i = 0; i <= span; ++i) {
+        results[i] = static_cast<Result>(Unwrapped(After(first, i)));
+      }
     } else {
-      const uint32_t middle = first + span / 2;
-      FillBetween(first, at_first, middle, Unwrapped(middle), results);
-      FillBetween(middle + 1, Unwrapped(middle + 1), last, at_last, results + (middle + 1 - first));
+      const uint32_t half = span / 2;
+      const uint64_t second = After(first, half + 1);
+      FillBetween(first, at_first, half, Unwrapped(After(first, half)), results);
+      FillBetween(second, Unwrapped(second), span - half - 1, at_last, results + half + 1);
     }
   }
 
-  bool InputIsNan(uint32_t pattern) const {
-    return from_float_ && (pattern & 0x7FFFFFFF) > 0x7F800000;
+  uint64_t InputSign() const { return uint64_t{1} << (8 * src_.bytes - 1); }
+  uint64_t HiddenBit() const { return uint64_t{1} << (src_.digits - 1); }
+  uint64_t InputInfinity() const { return InputSign() - HiddenBit(); }
+
+  bool InputIsNan(uint64_t pattern) const {
+    return from_float_ && (pattern & ~InputSign()) > InputInfinity();
   }
 
+  static int Length(uint64_t number) { return number == 0 ? 0 : 64 - __builtin_clzll(number); }
+
   // The result before an integer target keeps only its low bits.
-  uint64_t Unwrapped(uint32_t pattern) const {
-    const bool negative = pattern >> 31;
-    const int field = pattern >> 23 & 0xFF;
+  uint64_t Unwrapped(uint64_t pattern) const {
+    const bool negative = (pattern & InputSign()) != 0;
+    const uint64_t rest = pattern & ~InputSign();
+    const int field = static_cast<int>(rest >> (src_.digits - 1));
     // The magnitude is significand * 2^exponent.
-    const uint64_t significand =
-        !from_float_ ? (negative ? -pattern : pattern) : (pattern & 0x7FFFFF) | (field != 0) << 23;
-    const int exponent = from_float_ ? std::max(field, 1) - 150 : 0;
+    const uint64_t significand = from_float_
+                                     ? (rest & (HiddenBit() - 1)) | (field != 0 ? HiddenBit() : 0)
+                                     : (negative ? InputSign() - rest : rest);
+    const int exponent = from_float_ ? std::max(field, 1) - src_.bias - (src_.digits - 1) : 0;
 
     if (dst_.kind == Kind::kBool) return significand != 0;
     if (InputIsNan(pattern)) return dst_.kind == Kind::kFloat ? infinity_ + 1 : 0;
     if (dst_.kind == Kind::kFloat) {
-      const bool infinite = from_float_ && field == 0xFF;
+      const bool infinite = from_float_ && rest == InputInfinity();
       const uint64_t magnitude =
           infinite ? infinity_ - saturate_ : ToFloat(negative, significand, exponent);
       return magnitude | uint64_t{negative} << (8 * dst_.bytes - 1);
     }
-    const uint64_t whole = exponent > 40 ? UINT64_MAX : Scale(negative, significand, exponent);
+    const uint64_t whole =
+        exponent + Length(significand) > 64 ? UINT64_MAX : Scale(negative, significand, exponent);
     return negative ? -std::min(whole, lowest_) : std::min(whole, highest_);
   }
 
   uint64_t ToFloat(bool negative, uint64_t significand, int exponent) const {
     if (significand == 0) return 0;
-    const int length = 64 - __builtin_clzll(significand);
-    const int last_place = std::max(exponent + length - dst_.digits, least_exponent_);
+    const int last_place = std::max(exponent + Length(significand) - dst_.digits, least_exponent_);
     const uint64_t binade = last_place - least_exponent_;
     const uint64_t units = Scale(negative, significand, exponent - last_place);
     const bool stays_finite = saturate_ || mode_ == Rounding::kTrunc || mode_ == Rounding::kOdd ||
@@ -95,8 +113,8 @@ class Oracle {
   // magnitude * 2^shift, rounded to an integer.
   uint64_t Scale(bool negative, uint64_t magnitude, int shift) const {
     if (shift >= 0) return magnitude << shift;
-    const uint64_t unit = uint64_t{1} << std::min(-shift, 40);
-    const uint64_t below = magnitude >> std::min(-shift, 40), rest = magnitude & (unit - 1);
+    const uint64_t unit = uint64_t{1} << std::min(-shift, 62);
+    const uint64_t below = magnitude >> std::min(-shift, 62), rest = magnitude & (unit - 1);
     if (rest == 0) return below;
     switch (mode_) {
       case Rounding::kTrunc:
@@ -114,6 +132,7 @@ class Oracle {
     }
   }
 
+  TypeInfo src_;
   bool from_float_;
   TypeInfo dst_;
   Rounding mode_;

@@ -1,13 +1,13 @@
 // Compares one cast with the oracle, on every variant. scripts/sweep.py drives it.
 //
-//   sweep check SRC DST MODE SATURATE STRIDE    every STRIDE-th block of the 2^32 patterns
+//   sweep check SRC DST MODE SATURATE STRIDE    every STRIDE-th block of 2^32 patterns
 //   sweep print SRC DST MODE SATURATE FIRST...  the oracle's results for the blocks that start
 //   there
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <numeric>
+#include <iterator>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -20,22 +20,29 @@ namespace {
 
 constexpr uint32_t kBlock = 2048;
 
+// A block of 64-bit patterns has one of these below: none, a sticky bit, float32's ties, and so on.
+constexpr uint32_t kLowerHalves[] = {0,          1,          0x0FFFFFFF, 0x10000000,
+                                     0x30000000, 0x80000000, 0xFFFFFFFF};
+
 struct Options {
   int src, dst, mode, saturate;
   std::vector<uint64_t> numbers;
 };
 
-template <class Result>
+template <class Pattern, class Result>
 int Check(const Options& options, const Oracle& oracle) {
   std::vector<std::string> variants;
   std::istringstream names(ms_cast_v3_variants());
   for (std::string name; names >> name;) variants.push_back(name);
 
-  static uint32_t x[kBlock];
+  static Pattern x[kBlock];
   static Result expected[kBlock], got[kBlock];
   uint64_t compared = 0;
   for (uint64_t first = 0; first >> 32 == 0; first += kBlock * options.numbers[0]) {
-    std::iota(x, x + kBlock, static_cast<uint32_t>(first));
+    const uint32_t lower = kLowerHalves[first / kBlock % std::size(kLowerHalves)];
+    for (uint32_t i = 0; i < kBlock; ++i) {
+      x[i] = static_cast<Pattern>(sizeof(Pattern) == 8 ? (first + i) << 32 | lower : first + i);
+    }
     oracle.Fill(x[0], kBlock, expected);
     for (const std::string& variant : variants) {
       ms_cast_v3_set_variant(variant.c_str());
@@ -48,8 +55,8 @@ int Check(const Options& options, const Oracle& oracle) {
       if (std::memcmp(got, expected, sizeof got) == 0) continue;
       for (uint32_t i = 0; i < kBlock; ++i) {
         if (got[i] == expected[i] || (oracle.IsNan(got[i]) && oracle.IsNan(expected[i]))) continue;
-        std::printf("%s: 0x%08X gave 0x%" PRIX64 ", not 0x%" PRIX64 "\n", variant.c_str(), x[i],
-                    uint64_t{got[i]}, uint64_t{expected[i]});
+        std::printf("%s: 0x%" PRIX64 " gave 0x%" PRIX64 ", not 0x%" PRIX64 "\n", variant.c_str(),
+                    uint64_t{x[i]}, uint64_t{got[i]}, uint64_t{expected[i]});
         return 1;
       }
     }
@@ -63,10 +70,13 @@ template <class Result>
 int Run(bool print, const Options& options) {
   const Oracle oracle(*FindType(options.src), *FindType(options.dst),
                       static_cast<Rounding>(options.mode), options.saturate != 0);
-  if (!print) return Check<Result>(options, oracle);
+  if (!print) {
+    return FindType(options.src)->bytes == 8 ? Check<uint64_t, Result>(options, oracle)
+                                             : Check<uint32_t, Result>(options, oracle);
+  }
   for (const uint64_t first : options.numbers) {
     Result results[kBlock];
-    oracle.Fill(static_cast<uint32_t>(first), kBlock, results);
+    oracle.Fill(first, kBlock, results);
     std::fwrite(results, sizeof results, 1, stdout);
   }
   return 0;
