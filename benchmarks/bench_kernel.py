@@ -193,7 +193,7 @@ def arrays() -> Timings:
     """cast_array with new outputs. Its peers have one thread, and so it has too."""
     import numkong
 
-    def races(pairs: Sequence[Pair], peer: Callable[[Array, str], object]) -> list[Timing]:
+    def races(pairs: Sequence[Pair], peer: Callable[..., object]) -> list[Timing]:
         timings = []
         for src, dst in pairs:
             x = cast_input(src, MEDIUM).view(getattr(ml_dtypes, src, src))

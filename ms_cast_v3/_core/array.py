@@ -37,6 +37,10 @@ def cast_array(
 
     Returns:
         `out`, or else a new C-contiguous array, even if the type does not change.
+
+    Examples:
+        >>> cast_array(np.float32([0.5, 1e6]), "float16", saturate=True).tolist()
+        [0.5, 65504.0]
     """
     if type(array) is not np.ndarray:
         array = _plain("array", np.asarray(array) if isinstance(array, np.generic) else array)

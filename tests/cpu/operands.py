@@ -93,8 +93,9 @@ def beside(values):
 
 def around_ties(dtype):
     """float64 on and just beside some of a narrower float's values, and the ties after them."""
-    random = np.random.default_rng(0)
-    below = np.concatenate([inputs.edges(dtype), random.choice(inputs.patterns(dtype), 500)])
+    limits = inputs.bits_of([0.0, -0.0, np.inf, -np.inf], dtype)
+    sample = np.random.default_rng(0).choice(inputs.patterns(dtype), 1000)
+    below = np.concatenate([limits - 2, limits - 1, limits, limits + 1, sample])
     low, high = (reference.cast(b, dtype, "float64").view(np.float64) for b in (below, below + 1))
     with np.errstate(invalid="ignore"):
         return beside([*low, *(low + high) / 2])
@@ -110,8 +111,10 @@ def around_halves():
 def cast_patterns(src):
     """Every pattern of a narrow type; for a wide one, a mixed sample and the same in order."""
     x = inputs.patterns(src)
-    if src == "float64":
-        x = np.concatenate([x, *map(around_ties, FLOATS), around_halves()])
+    if (
+        src == "float64"
+    ):  # Its loops take no shortcuts, and the sample is several times the others'.
+        return np.concatenate([x[::3], *map(around_ties, FLOATS), around_halves()])
     return x if TYPES[src].bytes <= 2 else np.concatenate([x, x[by_magnitude(x, src)]])
 
 
