@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ._ops.fmod import fmod, fmod_
     from ._ops.scaled_cast import scaled_cast
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CastV3",
