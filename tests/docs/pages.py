@@ -59,7 +59,7 @@ def run_python(page, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.syspath_prepend(folder)  # So that the page's own change to the path is undone.
     monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: str(folder / name))
-    names, checked = {}, 0
+    names, checked = {"__name__": "__main__"}, 0
     for text in (text for language, text in blocks(page) if language == "python"):
         for statement in ast.parse(text).body:
             shown = re.search(r"# (\[.*\])", text.splitlines()[statement.end_lineno - 1])

@@ -65,19 +65,21 @@ def test_the_python_blocks_on_the_simulated_310p(subtests, tmp_path):
 
 def test_the_checkpoint_commands(tmp_path):
     pages.lay_out(tmp_path)
-    assert "none overflows" in bash(starting("ms-cast-v3 inspect", "ms-cast-v3 convert"), tmp_path)
+    assert "Weights only" in bash(starting("ms-cast-v3 inspect", "ms-cast-v3 convert"), tmp_path)
     assert (tmp_path / "SmolLM2-float16" / "model.safetensors").exists()
 
 
 @pytest.mark.needs("cmake", "make")
 def test_the_installing_commands(tmp_path):
     toolkit, package = starting("source")
-    plain, with_names = starting("ms-cast-v3 install")
     with isolated(tmp_path) as host:
         create(host.root / "Ascend", "asc")
         os.environ["STAND_IN_CHIP"] = "310P3"
-        commands = [toolkit.replace("/usr/local", str(host.root)), f"{plain} --dry-run"]
-        commands += [with_names, package, 'echo "$ASCEND_CUSTOM_OPP_PATH"']
+        # tests/install builds with the same flags. Here a ready package stands in for the build.
+        commands = [toolkit.replace("/usr/local", str(host.root))]
+        commands += [f"{install} --dry-run" for install in starting("ms-cast-v3 install")]
+        commands += [f"ms-cast-v3 install --from {host.package_file(cann='9.1.0')}"]
+        commands += [package, 'echo "$ASCEND_CUSTOM_OPP_PATH"']
         assert bash(commands, tmp_path).splitlines()[-1].startswith(str(host.default_package))
 
 
