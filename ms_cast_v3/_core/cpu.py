@@ -57,8 +57,7 @@ def library() -> ctypes.CDLL:
         loaded = ctypes.CDLL(str(CPU_LIBRARY))
     except OSError as error:
         raise RuntimeError(
-            f"cannot load the CPU kernels ({error}). Reinstall the package, "
-            "or in a checkout run: python setup.py build_ext --inplace"
+            f"cannot load the CPU kernels ({error}). Reinstall the package with pip"
         ) from None
     for name, (result, arguments) in _SIGNATURES.items():
         function = getattr(loaded, f"ms_cast_v3_{name}")

@@ -1,5 +1,5 @@
 // Replays recorded calls on every variant, where Python cannot follow: under sanitizers and QEMU.
-// tests/cpu/test_native.py writes the records, with results from the NumPy reference.
+// tests/cpu/test_native.py writes the records, with the right results.
 //
 //   replay FILE values|threads
 #include <unistd.h>

@@ -8,10 +8,10 @@
 #include <string>
 
 #include "op_cpu/api.h"
-#include "op_cpu/quota.h"
+#include "op_cpu/quota.cpp"  // The library does not export it.
 
-// Takes the place of the C library's, for the kernels' objects.
-extern "C" FILE* fopen(const char* path, const char*) {
+// Takes the place of the C library's, for the kernels' library too.
+MS_CAST_V3_EXPORT FILE* fopen(const char* path, const char*) {
   const int file = open((std::getenv("MOCK_ROOT") + std::string(path)).c_str(), O_RDONLY);
   return file < 0 ? nullptr : fdopen(file, "r");
 }
