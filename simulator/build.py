@@ -23,7 +23,7 @@ REPOSITORY = SIMULATOR.parent
 HOST_INCLUDE = SIMULATOR / "host" / "include"
 CACHE = Path(os.environ.get("MS_CAST_V3_SIMULATOR_CACHE") or REPOSITORY / "build" / "simulator")
 
-#: The folder that holds op_kernel/, op_host/ and op_proto/. Planted faults point it at a copy.
+#: The folder that holds op_kernel/, op_host/ and op_proto/. `use_copy` changes it.
 SOURCES = REPOSITORY
 #: Whether to build each combination of types alone when it first runs, which suits a few of them.
 ONE_AT_A_TIME = bool(os.environ.get("MS_CAST_V3_SIMULATOR_ONE_AT_A_TIME"))
@@ -199,6 +199,14 @@ def _runtime_stub() -> Path:
 def kernel_library(op_type: str, soc: str, only: tuple[str, ...] | None = None) -> Path:
     """An operator's kernels for one chip: for every combination of types, or `only` for one."""
     return compile_kernels(Kernels.of(op_type, [only] if only else None), soc)
+
+
+def use_copy(folder: Path) -> None:
+    """From now on, build tiling and kernels from this copy of the sources, one binary at a time."""
+    global SOURCES, ONE_AT_A_TIME
+    SOURCES, ONE_AT_A_TIME = folder, True
+    kernel_library.cache_clear()
+    tiling_library.cache_clear()
 
 
 def library_for(op_type: str, soc: str, types: tuple[str, ...]) -> Path:
