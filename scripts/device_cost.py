@@ -18,7 +18,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmarks"))
 
-from doc_tables import geomean, markdown_table, write_section
+from doc_tables import geomean, markdown_table
 
 from ms_cast_v3._core.table import (
     CAST_TYPES,
@@ -32,11 +32,11 @@ from simulator import SOCS, BuildError, Chip, Cost, CostModel
 
 ELEMENTS = 1 << 22
 CORES = 8
-PAGE = "device-performance.md"
 UPSTREAM = Path(__file__).with_name("upstream_repeats.csv")
 
 Pair = tuple[str, str]
 NINE_TYPE_PAIRS = [pair for pair, group in PAIRS.items() if group in ("base", "extended")]
+FLOAT64_PAIRS = [pair for pair, group in PAIRS.items() if group == "float64"]
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,11 @@ class Row:
 
     src: str
     dst: str
-    elements: int
+    options: Options
     cost: Cost
 
     def scale(self, total: float) -> float:
-        return total * 1024 / self.elements
+        return total * 1024 / self.options.elements
 
     @property
     def repeats(self) -> float:
@@ -70,9 +70,10 @@ class Row:
 
     @property
     def limit(self) -> float:
-        """DDR time for reading each input byte and writing each output byte once."""
+        """The memory's time for reading each input byte and writing each output byte once."""
         cycles_per_byte = self.cost.ddr_cycles / (self.cost.bytes_read + self.cost.bytes_written)
-        return 1024 * (TYPES[self.src].bytes + TYPES[self.dst].bytes) * cycles_per_byte
+        widths = TYPES[self.src].bytes, TYPES[self.dst].bytes
+        return 1024 * (max(widths) if self.options.model.duplex else sum(widths)) * cycles_per_byte
 
     @property
     def ratio(self) -> float:
@@ -92,7 +93,7 @@ def measure(soc: str, pairs: Sequence[Pair], options: Options) -> Iterator[Row]:
         if mode is None or mode in accepted_round_modes(src, dst):
             bits = patterns.view(f"u{TYPES[src].bytes}")[: options.elements]
             cost = chip.run("CastV3", [(bits, src)], (bits.shape, dst), attrs).cost
-            yield Row(src, dst, options.elements, cost)
+            yield Row(src, dst, options, cost)
 
 
 def upstream_repeats() -> dict[Pair, tuple[float, bool]]:
@@ -139,30 +140,25 @@ def pair_table(rows: Sequence[Row]) -> str:
 def repeat_totals(rows: Sequence[Row]) -> str:
     """Our repeats beside upstream's, over the pairs that both have."""
     upstream = upstream_repeats()
-    shared = [
-        (row, upstream[row.src, row.dst][0]) for row in rows if (row.src, row.dst) in upstream
+    shared = [row for row in rows if (row.src, row.dst) in upstream]
+    groups = {row.src: [other for other in shared if other.src == row.src] for row in shared}
+    groups[f"all {len(shared)}"] = shared
+    ours = [f"{sum(row.repeats for row in group):.0f}" for group in groups.values()]
+    theirs = [
+        f"{sum(upstream[row.src, row.dst][0] for row in group):.0f}" for group in groups.values()
     ]
-    groups = {name: [both for both in shared if both[0].src == name] for name in CAST_TYPES}
-    return markdown_table(
-        ["From", "Pairs", "Repeats", "Upstream's"],
-        (
-            [
-                name,
-                len(group),
-                f"{sum(row.repeats for row, _ in group):.0f}",
-                f"{sum(repeats for _, repeats in group):.0f}",
-            ]
-            for name, group in {**groups, "all": shared}.items()
-            if group
-        ),
-    )
+    return markdown_table(["From", *groups], [["Ours", *ours], ["Upstream", *theirs]])
+
+
+def worst_of(rows: Sequence[Row]) -> str:
+    worst = max(rows, key=lambda row: row.ratio)
+    return f"{worst.ratio:.2f} ({worst.src} to {worst.dst})"
 
 
 def summary_table(runs: dict[tuple[str, Options], list[Row]]) -> str:
     lines = []
     for (soc, options), rows in runs.items():
         if rows:
-            worst = max(rows, key=lambda row: row.ratio)
             lines.append(
                 [
                     soc,
@@ -170,7 +166,7 @@ def summary_table(runs: dict[tuple[str, Options], list[Row]]) -> str:
                     "yes" if options.saturate else "no",
                     len(rows),
                     f"{geomean(row.ratio for row in rows):.3f}",
-                    f"{worst.ratio:.2f} ({worst.src} to {worst.dst})",
+                    worst_of(rows),
                 ]
             )
     header = ["Chip", "Round mode", "Saturate", "Pairs", "Cycles / limit, geomean", "Worst"]
@@ -193,19 +189,11 @@ def measure_all_options(
     }
 
 
-def write_docs() -> None:
-    runs = measure_all_options("ascend310p", NINE_TYPE_PAIRS, Options())
-    default = runs["ascend310p", Options()]
-    runs["ascend910b", Options()] = list(measure("ascend910b", NINE_TYPE_PAIRS, Options()))
-    write_section(PAGE, "summary", summary_table(runs))
-    write_section(PAGE, "repeats", repeat_totals(default))
-    write_section(PAGE, "pairs", pair_table(default))
-
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--soc", choices=SOCS, default="ascend310p")
     parser.add_argument("--round-mode", choices=ROUND_MODES)
+    parser.add_argument("--float64", action="store_true", help="its pairs, not the other 72")
     parser.add_argument("--saturate", action="store_true")
     for flag, side in (("--src", "from"), ("--dst", "to")):
         parser.add_argument(
@@ -222,13 +210,11 @@ def parse_arguments() -> argparse.Namespace:
     output.add_argument("--csv", action="store_true", help="one row a pair, and nothing else")
     output.add_argument("--calls", action="store_true", help="each pair's calls, by name")
     output.add_argument("--summary", action="store_true", help="one row for each set of options")
-    output.add_argument("--write-docs", action="store_true", help=f"rewrite docs/{PAGE}")
     arguments = parser.parse_args()
     if arguments.elements < 1:
         parser.error("--elements must be at least 1")
-    arguments.pairs = [
-        (s, d) for s, d in NINE_TYPE_PAIRS if s in arguments.src and d in arguments.dst
-    ]
+    pairs = FLOAT64_PAIRS if arguments.float64 else NINE_TYPE_PAIRS
+    arguments.pairs = [(s, d) for s, d in pairs if s in arguments.src and d in arguments.dst]
     mode = arguments.round_mode
     if not any(mode is None or mode in accepted_round_modes(*pair) for pair in arguments.pairs):
         parser.error("no pair of different types fits --src, --dst and --round-mode")
@@ -244,9 +230,7 @@ def main() -> None:
         CostModel.from_flags(arguments),
     )
     rows = measure(arguments.soc, arguments.pairs, options)
-    if arguments.write_docs:
-        write_docs()
-    elif arguments.summary:
+    if arguments.summary:
         print(summary_table(measure_all_options(arguments.soc, arguments.pairs, options)))
     elif arguments.csv:
         print_csv(rows)

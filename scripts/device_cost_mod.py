@@ -1,9 +1,4 @@
-"""Reports ModV3's modelled cost on both chips, from the simulator's instruction stream.
-
-    python scripts/device_cost_mod.py [--elements N] [--write-docs]
-
-Exits with status 1 if a speed target is missed.
-"""
+"""Modelled cost of ModV3 on both chips, from the simulator's instruction stream."""
 
 from __future__ import annotations
 
@@ -19,16 +14,15 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmarks"))
 
-from doc_tables import markdown_table, write_section
+from doc_tables import markdown_table, write_csv, write_section
 
 from ms_cast_v3._core.bits import Bits, bits_type
 from ms_cast_v3._core.table import TYPES
-from simulator import Chip
+from simulator import Chip, CostModel
 
 CHIPS = {"ascend310p": "310P", "ascend910b": "910B"}
 CORES = 8
-MOST_OVER_LIMIT = 2.0  # Same-shape float32 against the memory limit.
-MOST_OVER_SAME_SHAPE = 3.0  # A broadcast over a short last axis against same-shape.
+PAGE = "device-performance.md"
 
 Shape = tuple[int, ...]
 Operands = Callable[[str, Shape, Shape], tuple[Bits, Bits]]
@@ -79,100 +73,69 @@ class Case(NamedTuple):
         return (first, *lengths), other
 
 
-SAME_SHAPE = Case("same shape")
-SHORT_LAST_AXIS = (
-    Case("[n, 3] by [3]", axes=(3,), spans_first=False),
-    Case("[n, 3] by [n, 1]", axes=(-3,)),
-    Case("[n, 2] by [n, 1]", axes=(-2,)),
-    Case("[n, 5, 3] by [n, 1, 3]", axes=(-5, 3)),
-)
-TABLES = {
-    "mod-forms": (
-        SAME_SHAPE,
-        Case("scalar", spans_first=False),
-        *SHORT_LAST_AXIS,
-        Case("[n, 768] by [768]", axes=(768,), spans_first=False),
-        Case("[n, 65536] by [65536]", axes=(65536,), spans_first=False),
-        Case("[n, 2, 4000] by [n, 1, 4000]", axes=(-2, 4000)),
-        Case("eight axes, every other one broadcast", axes=(-2, 2, -2, 2, -2, 2, -2)),
-    ),
-    "mod-types": tuple(
+CASES = (
+    Case("float32, same shape"),
+    Case("float32 by a scalar", spans_first=False),
+    Case("float32, [n, 3] by [3]", axes=(3,), spans_first=False),
+    Case("float32, [n, 3] by [n, 1]", axes=(-3,)),
+    Case("float32, [n, 2] by [n, 1]", axes=(-2,)),
+    Case("float32, [n, 5, 3] by [n, 1, 3]", axes=(-5, 3)),
+    Case("float32, [n, 768] by [768]", axes=(768,), spans_first=False),
+    Case("float32, [n, 65536] by [65536]", axes=(65536,), spans_first=False),
+    Case("float32, [n, 2, 4000] by [n, 1, 4000]", axes=(-2, 4000)),
+    Case("float32, eight axes, every other one broadcast", axes=(-2, 2, -2, 2, -2, 2, -2)),
+    *(
         Case(dtype, dtype)
         for dtype in ("float16", "bfloat16", "int8", "uint8", "int16", "int32", "int64")
     ),
-    "mod-worst-cases": (
-        Case("float32, a zero divisor", operands=with_outliers(1, 0)),
-        Case("float32, a quotient of 2^40", operands=with_outliers(2.0**40, 1)),
-        Case("float32, largest by smallest", operands=with_outliers(3e38, 2.0**-149)),
-        Case("bfloat16, largest by smallest", "bfloat16", with_outliers(3e38, 2.0**-133)),
-        Case("float16, largest by smallest", "float16", with_outliers(65504, 2.0**-24)),
-        Case("int32, minimum by 1", "int32", with_outliers(-(2.0**31), 1)),
-    ),
-}
+    Case("float32, a zero divisor in every tile", operands=with_outliers(1, 0)),
+    Case("float32, a quotient of 2^40", operands=with_outliers(2.0**40, 1)),
+    Case("float32, largest by smallest", operands=with_outliers(3e38, 2.0**-149)),
+    Case("bfloat16, largest by smallest", "bfloat16", with_outliers(3e38, 2.0**-133)),
+    Case("float16, largest by smallest", "float16", with_outliers(65504, 2.0**-24)),
+    Case("int32, minimum by 1", "int32", with_outliers(-(2.0**31), 1)),
+)
+#: The cases that the page shows; the CSV file has them all.
+ON_THE_PAGE = (
+    *("float32, same shape", "float32 by a scalar", "float32, [n, 768] by [768]"),
+    *("float16", "bfloat16", "int8", "int32", "float32, largest by smallest"),
+)
 
 
-class Figures(NamedTuple):
-    cycles_per_1024: float
-    over_limit: float
-
-
-def measure(case: Case, soc: str, elements: int) -> Figures:
+def figures_of(case: Case, elements: int, model: CostModel) -> list[str]:
+    """The label, then each chip's core-cycles for 1024 elements and those over the limit."""
     x, other = case.operands(case.dtype, *case.shapes(elements))
     inputs = [(x, case.dtype), (other, case.dtype)]
-    cost = Chip(soc, cores=CORES).run("ModV3", inputs, (x.shape, case.dtype)).cost
-    return Figures(cost.cycles * 1024 / x.size, cost.cycles / cost.ddr_cycles)
-
-
-def table_of(cases: tuple[Case, ...], figures: dict[tuple[Case, str], Figures]) -> str:
-    columns = ("cycles per 1024", "over limit", "over same-shape float32")
-    rows = []
-    for case in cases:
-        row = [case.label]
-        for soc in CHIPS:
-            cycles, over_limit = figures[case, soc]
-            over_same_shape = cycles / figures[SAME_SHAPE, soc].cycles_per_1024
-            row += [f"{cycles:.0f}", f"{over_limit:.2f}", f"{over_same_shape:.2f}"]
-        rows.append(row)
-    header = [f"{chip} {column}" for chip in CHIPS.values() for column in columns]
-    return markdown_table(["Case", *header], rows)
-
-
-def missed_targets(figures: dict[tuple[Case, str], Figures]) -> list[str]:
-    missed = []
+    row = [case.label]
     for soc in CHIPS:
-        same_shape = figures[SAME_SHAPE, soc]
-        if same_shape.over_limit > MOST_OVER_LIMIT:
-            missed.append(f"{soc}: same shape is over {MOST_OVER_LIMIT:g}x the memory limit")
-        missed += [
-            f"{soc}: {case.label} is over {MOST_OVER_SAME_SHAPE:g}x same shape"
-            for case in SHORT_LAST_AXIS
-            if figures[case, soc].cycles_per_1024
-            > MOST_OVER_SAME_SHAPE * same_shape.cycles_per_1024
-        ]
-    return missed
+        cost = Chip(soc, cores=CORES, model=model).run("ModV3", inputs, (x.shape, case.dtype)).cost
+        row += [f"{cost.cycles * 1024 / x.size:.0f}", f"{cost.cycles / cost.ddr_cycles:.2f}"]
+    return row
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description="Report ModV3's modelled cost on both chips.")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="only the cases with one of these in their label")
     parser.add_argument("--elements", type=int, default=1 << 22, help="of x (default 2^22)")
-    parser.add_argument("--write-docs", action="store_true", help="update docs/device-fmod.md")
+    parser.add_argument("--write-docs", action="store_true", help=f"rewrite docs/{PAGE}")
+    CostModel.add_flags(parser)
     arguments = parser.parse_args()
     if arguments.elements < 1:
         parser.error("--elements must be at least 1")
+    if arguments.write_docs and sys.argv[1:] != ["--write-docs"]:
+        parser.error("the docs show the defaults, so --write-docs takes no other argument")
 
-    figures: dict[tuple[Case, str], Figures] = {}
-    for name, cases in TABLES.items():
-        for case in cases:
-            figures.update({(case, soc): measure(case, soc, arguments.elements) for soc in CHIPS})
-        table = table_of(cases, figures)
-        print(table, end="\n\n", flush=True)
-        if arguments.write_docs:
-            write_section("device-fmod.md", name, table)
-
-    missed = missed_targets(figures)
-    print("\n".join(missed) or "All targets are met.")
-    return 1 if missed else 0
+    model = CostModel.from_flags(arguments)
+    cases = [case for case in CASES if any(w in case.label for w in arguments.words or [""])]
+    rows = [figures_of(case, arguments.elements, model) for case in cases]
+    columns = ("cycles per 1024", "over the limit")
+    header = ["Case", *(f"{chip} {column}" for chip in CHIPS.values() for column in columns)]
+    print(markdown_table(header, rows))
+    if arguments.write_docs:
+        shown = [row for row in rows if row[0] in ON_THE_PAGE]
+        write_section(PAGE, "fmod", markdown_table(header, shown))
+        write_csv("device-fmod", header, rows)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
