@@ -148,6 +148,14 @@ op_kernel/mod/float_remainder.h:
   the short path takes tiny divisors: ["kPowerOfTwo<Float32, -101>", "kPowerOfTwo<Float32, -120>", *floats]
   a small dividend keeps its stand-in: ["Min(remainder_, remainder_, magnitude_);", "", *floats]
 
+op_kernel/mod/float16_remainder.h:
+  a step too few: ["step < 4", "step < 3", &halves "mod_values: 310p and float16 and not bfloat16"]
+  an infinite divisor counts as 65504: ["Mul(least, least, divisor);", "Fill(least, 0);", *halves]
+  a negative rest stays: ["RoundInPlace(multiple, AscendC::RoundMode::CAST_CEIL);", "RoundInPlace(multiple, AscendC::RoundMode::CAST_RINT);", *halves]
+
+op_kernel/convert/tame_float16.h:
+  a subnormal reaches the chip: ["Clamp(room, magnitude, Float16::kBinade,", "Clamp(room, magnitude, Float16::kBinade - 1,", *halves]
+
 op_kernel/mod/integer_remainder.h:
   one estimate is too few: ["reciprocal, spare);\n  SubtractMultiple(x, divisor, reciprocal, spare);", "reciprocal, spare);", "mod_values: 310p and int32"]
   no last correction: ["  And(spare, spare, divisor);", "  Fill(spare, 0);", "mod_values: 310p and int32"]

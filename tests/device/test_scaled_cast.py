@@ -73,7 +73,7 @@ def test_every_pattern_on_the_short_paths(src, dst):
 @pytest.mark.parametrize("dst", ["bfloat16", "float32"])
 def test_wide_pairs_at_the_limits_of_their_short_path(src, dst):
     generator = np.random.default_rng(0)
-    for top in (-76, -74, 0, 73, 75):
+    for top in (-100, -79, -76, -74, 0, 73, 75, 79, 100):
         values = np.ldexp(generator.uniform(1, 2, 500), top) * generator.choice([-1, 0, 1], 500)
         for scale in (2.0**-48, 0.3, 1.9 * 2.0**47):
             check(both_chips(), inputs.bits_of(values, src), src, float32_bits(scale), dst)
