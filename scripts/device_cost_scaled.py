@@ -1,7 +1,4 @@
-"""Reports ScaledCast's modelled cost on both chips, from the simulator's instruction stream.
-
-python scripts/device_cost_scaled.py [--elements N] [--write-docs] [constants of the model]
-"""
+"""Modelled cost of ScaledCast on both chips, from the simulator's instruction stream."""
 
 from __future__ import annotations
 
@@ -86,7 +83,7 @@ def main() -> None:
         figures = (cycles_and_limit(case, chip, arguments.elements) for chip in chips)
         cells = (f"{cycles / limit:.2f} ({cycles:.0f})" for cycles, limit in figures)
         rows.append([f"{case.src} to {case.dst}", case.label, *cells])
-    table = markdown_table(["Cast", "One scale for", *CHIPS], rows)
+    table = markdown_table(["Cast", "One scale for", *CHIPS.values()], rows)
     print(table)
     if arguments.write_docs:
         write_section("device-performance.md", "scaled", table)
