@@ -49,7 +49,11 @@ def load_mindir(file_name: str | os.PathLike[str]) -> Any:
         ValueError: it is not a MindIR file, is encrypted, or needs a later release.
 
     Example:
-        >>> network = nn.GraphCell(ms_cast_v3.load_mindir("model.mindir"))
+        >>> x = Tensor([2.5, 300.0], mindspore.float32)
+        >>> network = amp.auto_mixed_precision(nn.ReLU())
+        >>> mindspore.export(network, x, file_name="model", file_format="MINDIR")
+        >>> print(nn.GraphCell(load_mindir("model.mindir"))(x))
+        [  2.5 300. ]
     """
     source = Path(file_name).resolve()
     model = _read(source)

@@ -52,9 +52,11 @@ def load_frozen(
         checkpoint.CheckpointError: the file cannot be read.
 
     Example:
-        >>> with no_init_parameters():
-        ...     model = LlamaWithAdapters()
-        >>> adapters = amp.load_frozen(model, "SmolLM2-135M-Instruct")
+        >>> published = nn.Dense(4, 2, has_bias=False, dtype=mindspore.float16)
+        >>> mindspore.save_checkpoint(published, "model.ckpt")
+        >>> network = nn.Dense(4, 2)
+        >>> amp.load_frozen(network, "model.ckpt"), network.weight.dtype
+        (['bias'], mindspore.float16)
     """
     slots = list(_slots(network))
     refuse_compiled("", network)

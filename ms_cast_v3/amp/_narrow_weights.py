@@ -158,7 +158,7 @@ def _plain_class(cell: nn.Cell) -> type:
 
 
 @cache
-def _frozen_class(plain: type, names: tuple[str, ...]) -> type:
+def _frozen_class(plain: Any, names: tuple[str, ...]) -> type:
     """A subclass that goes by the same name, with a property for each weight.
 
     In a graph, `super()` starts from the class of the object and not from that of the method, so
@@ -167,10 +167,14 @@ def _frozen_class(plain: type, names: tuple[str, ...]) -> type:
     """
 
     def find(self: nn.Cell, attribute: str) -> Any:
-        name = attribute.removeprefix(_STORED)
-        return cell_parameters(self)[name] if name in names else plain.__getattr__(self, attribute)  # type: ignore[attr-defined]
+        if attribute in names:  # Python asks here when a property fails. Cell would give the codes.
+            raise RuntimeError(f"the frozen {attribute!r} of a {plain.__name__} cannot be widened")
+        if attribute.startswith(_STORED):
+            return cell_parameters(self)[attribute.removeprefix(_STORED)]
+        return plain.__getattr__(self, attribute)
 
-    members = {name: property(_reader(name)) for name in names}
+    members = {name: each for name, each in vars(plain).items() if isinstance(each, property)}
+    members |= {name: property(_reader(name)) for name in names}
     facts = {"__module__": plain.__module__, "plain_class": plain, "narrow_weights": names}
     inner = type(f"_{plain.__name__}", (plain,), {**facts, "__getattr__": find})
     # The graph compiler looks for a property in the object's own class alone.

@@ -102,8 +102,10 @@ def check_float16(network: nn.Cell, /, *inputs: Any, **keywords: Any) -> Float16
         inputs, keywords: what to call it with.
 
     Example:
-        >>> report = amp.check_float16(model, token_ids)
-        >>> report.safe, max(cell.largest for cell in report.cells)
+        >>> network = nn.Dense(2, 1, weight_init="ones", has_bias=False)
+        >>> report = amp.check_float16(network, Tensor([[40000.0, 40000.0]]))
+        >>> report.safe, report.cells[0].largest
+        (False, 80000.0)
     """
     cells = {id(cell): (path, cell) for path, cell in reversed(cell_paths(network))}
     watcher = _Watcher()

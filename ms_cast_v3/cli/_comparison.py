@@ -71,7 +71,7 @@ class Comparer:
     def __init__(self, elements: int, seed: int, on_chip: bool) -> None:
         self._elements, self._seed, self._on_chip = elements, seed, on_chip
         self._patterns: dict[str, Bits] = {}
-        self._views = (_WHOLE, *(view for view in _SHORT_VIEWS if view.stop <= elements))
+        self._views = (_WHOLE, *(view for view in _SHORT_VIEWS if view.stop < elements))
 
     def first_mismatch(self, case: Case) -> Mismatch | None:
         for trial in self._trials(case):

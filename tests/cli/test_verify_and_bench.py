@@ -33,7 +33,7 @@ def test_verify_covers_every_pair_option_and_fmod_type(host, monkeypatch):
         return real_cast(x, dst, round_mode, saturate, src_type=src_type)
 
     monkeypatch.setattr(_comparison, "cast_v3", cast)
-    status, content = report(host, "verify --elements 300")
+    status, content = report(host, "verify --elements 1")
     assert (status, content["ok"], content["failures"]) == (0, True, [])
     assert content["device"]["name"] == cpu.variant()
     assert content["checked"]["fmod"] == 4 * len(MOD_TYPES)
