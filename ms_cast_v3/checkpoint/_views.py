@@ -39,13 +39,19 @@ def read_view(
 def _read_box(fetch: Fetch, origin: int, strides: Sequence[int], out: Bits) -> None:
     """Halves the box along its longest reach until little of what is read goes unused."""
     reaches = [(length - 1) * stride for length, stride in zip(out.shape, strides)]
-    span = sum(reaches) + 1
+    span, axis = sum(reaches) + 1, reaches.index(max(reaches))
+    length, stride, slice_span = out.shape[axis], strides[axis], span - reaches[axis]
     if span <= max(_SMALL_SPAN, 2 * out.size):
         elements = np.empty(span, out.dtype)
         fetch(elements, origin)
-        out[...] = as_strided(elements, out.shape, [stride * out.itemsize for stride in strides])
+    elif length * slice_span <= 2 * out.size:  # One read a slice, as for a transposed matrix.
+        elements = np.empty((length, slice_span), out.dtype)
+        for index, run in enumerate(elements):
+            fetch(run, origin + index * stride)
+        strides = (*strides[:axis], slice_span, *strides[axis + 1 :])
+    else:
+        half, before = length // 2, (slice(None),) * axis
+        _read_box(fetch, origin, strides, out[(*before, slice(half))])
+        _read_box(fetch, origin + half * stride, strides, out[(*before, slice(half, None))])
         return
-    axis = reaches.index(max(reaches))
-    half, before = out.shape[axis] // 2, (slice(None),) * axis
-    _read_box(fetch, origin, strides, out[(*before, slice(half))])
-    _read_box(fetch, origin + half * strides[axis], strides, out[(*before, slice(half, None))])
+    out[...] = as_strided(elements, out.shape, [step * out.itemsize for step in strides])

@@ -100,7 +100,7 @@ class StoredTensor(NamedTuple):
             width = BITS[self.dtype] // 8
 
             def fetch(elements: Bits, index: int) -> None:
-                reader.read_into(elements.view(np.uint8).data, self.offset + index * width)
+                reader.read_into(elements.data.cast("B"), self.offset + index * width)
 
             read_view(fetch, 0, self.shape, self.strides, start // width, rest.view(f"u{width}"))
         elif self.slices:
