@@ -155,7 +155,7 @@ def parallel_table() -> str:
     return markdown_table(("", *losses), [("Final training loss", *losses.values())])
 
 
-def measure_lora(float32: bool) -> tuple[Any, list[float], float]:
+def measure_lora(compute_dtype: str | None) -> tuple[Any, list[float], float]:
     """The first logits, each epoch's loss, and the peak MiB above that of the imports alone."""
     import mindspore as ms
     from amp_lora import EPOCHS, MODEL, find_model, fine_tune, load_model, tokenize
@@ -163,11 +163,11 @@ def measure_lora(float32: bool) -> tuple[Any, list[float], float]:
     before = resident_mib("VmRSS")
     folder = find_model(MODEL)
     lessons = tokenize(folder)
-    model = load_model(folder, float32=float32)
+    load = partial(load_model, folder, float32=not compute_dtype, compute_dtype=compute_dtype)
+    model = load()
     losses = list(fine_tune(model, lessons, EPOCHS))
     peak = resident_mib("VmHWM") - before
-    untuned = load_model(folder, float32=float32)
-    return untuned(ms.Tensor(lessons[0][0], ms.int32)).asnumpy(), losses, peak
+    return load()(ms.Tensor(lessons[0][0], ms.int32)).asnumpy(), losses, peak
 
 
 def reference_logits(tokens: list[int], folder: Path) -> list[Any]:
@@ -189,20 +189,22 @@ def lora_table() -> str:
     folder = find_model(MODEL)
     expected, peer = in_new_process(reference_logits, tokenize(folder)[0][0], folder)
 
-    def errors(logits: Any) -> tuple[str, str]:
-        error = np.abs(logits - expected)
-        return f"{error.max():.2g}", f"{np.linalg.norm(error) / np.linalg.norm(expected):.2g}"
+    def error(logits: Any) -> str:
+        return f"{np.linalg.norm(logits - expected) / np.linalg.norm(expected):.2g}"
 
-    plain, mixed = (in_new_process(measure_lora, float32) for float32 in (True, False))
+    runs = {dtype: in_new_process(measure_lora, dtype) for dtype in (None, "float32", "float16")}
     rows = [
-        (name, *errors(logits), " → ".join(f"{loss:.2f}" for loss in losses), f"{peak:.0f}", ratio)
-        for name, (logits, losses, peak), ratio in (
-            ("float32", plain, ""),
-            ("amp, frozen bfloat16", mixed, f"**{mixed[2] / plain[2]:.2f}**"),
+        (
+            f"amp, {dtype} compute" if dtype else "float32",
+            error(logits),
+            " → ".join(f"{loss:.3f}" for loss in losses),
+            f"{peak:.0f}",
+            f"**{peak / runs[None][2]:.2f}**" if dtype else "",
         )
+        for dtype, (logits, losses, peak) in runs.items()
     ]
-    rows.append(("`transformers` in bfloat16", *errors(peer), "", "", ""))
-    header = ("Weights", "Largest logit error", "Relative error", "Loss by epoch", "MiB", "Ratio")
+    rows.append(("`transformers` in bfloat16", error(peer), "", "", ""))
+    header = ("", "Error of the logits", "Loss by epoch", "MiB", "Ratio")
     return markdown_table(header, rows)
 
 

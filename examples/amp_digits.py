@@ -58,28 +58,20 @@ def classifier() -> nn.Cell:
 
 
 class TrainStep(nn.Cell):
-    """One step with dynamic loss scaling, which float16 arithmetic needs and float32 ignores."""
+    """An ordinary step. float16 products need no loss scaling."""
 
     def __init__(self, network: nn.Cell, reducer: Callable[[Any], nn.Cell] | None = None) -> None:
         super().__init__()
         self.with_loss = nn.WithLossCell(network, nn.CrossEntropyLoss())
         self.optimizer = nn.Adam(network.trainable_params(), learning_rate=3e-3)
         self.reduce = reducer(self.optimizer.parameters) if reducer else None
-        self.scaler = ms.amp.DynamicLossScaler(2.0**16, scale_factor=2, scale_window=200)
-        self.gradient = ms.value_and_grad(self.scaled_loss, None, self.optimizer.parameters)
-
-    def scaled_loss(self, images: Tensor, labels: Tensor) -> Tensor:
-        return self.scaler.scale(self.with_loss(images, labels))
+        self.gradient = ms.value_and_grad(self.with_loss, None, self.optimizer.parameters)
 
     def construct(self, images: Tensor, labels: Tensor) -> Tensor:
-        scaled_loss, gradients = self.gradient(images, labels)
-        loss = self.scaler.unscale(scaled_loss)
+        loss, gradients = self.gradient(images, labels)
         if self.reduce is not None:
             gradients = self.reduce(gradients)
-        finite = ms.amp.all_finite(gradients)  # Before unscaling: a 310P may saturate an infinity.
-        if finite:
-            self.optimizer(self.scaler.unscale(gradients))
-        self.scaler.adjust(finite)
+        self.optimizer(gradients)
         return loss
 
 

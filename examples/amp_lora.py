@@ -1,6 +1,7 @@
 """Fine-tune SmolLM2-135M-Instruct with LoRA, straight from its published bfloat16 file.
 
 Usage: python examples/amp_lora.py [--model NAME_OR_FOLDER] [--epochs N] [--float32]
+           [--compute-dtype float16]
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from pathlib import Path
 import mindspore as ms
 import numpy as np
 from huggingface_hub import snapshot_download
-from llama import Llama
+from llama import Llama, parameter_name
 from mindspore import Tensor, nn, ops
 from mindspore.nn.utils import no_init_parameters
 from tokenizers import Tokenizer
@@ -40,17 +41,13 @@ def find_model(name: str) -> Path:
     return Path(snapshot_download(name, allow_patterns=files))
 
 
-def parameter_name(stored: str) -> str:
-    return stored.removeprefix("model.").replace("tokens.weight", "tokens.embedding_table")
-
-
-def load_model(folder: Path, *, float32: bool = False) -> Llama:
+def load_model(folder: Path, *, float32: bool = False, compute_dtype: str | None = None) -> Llama:
     if ms.get_context("device_target") == "CPU":
         ms.runtime.launch_blocking()  # Queued, so many small operators spend their time waiting.
     with no_init_parameters():
         model = Llama(json.loads((folder / "config.json").read_text(encoding="utf-8")))
-    if float32:  # Excluded cells get their weights widened once, as they are loaded.
-        amp.auto_mixed_precision(model, exclude=model)
+    # Excluded cells get their weights widened once, as they are loaded.
+    amp.auto_mixed_precision(model, compute_dtype, exclude=model if float32 else ())
     ms.set_seed(0)
     amp.load_frozen(model, folder / "model.safetensors", parameter_name)
     model.init_parameters_data()  # What is left: the adapters.
@@ -98,11 +95,13 @@ def main() -> None:
     )
     parser.add_argument("--epochs", type=int, default=EPOCHS)
     parser.add_argument("--float32", action="store_true", help="hold everything in float32")
+    parser.add_argument("--compute-dtype", choices=("float16", "float32"))
     parser.add_argument("--save", metavar="FILE", help="write the adapters to this .ckpt file")
     options = parser.parse_args()
 
     folder = find_model(options.model)
-    model, lessons = load_model(folder, float32=options.float32), tokenize(folder)
+    model = load_model(folder, float32=options.float32, compute_dtype=options.compute_dtype)
+    lessons = tokenize(folder)
     print(amp.check_float16(model, Tensor(lessons[0][0], ms.int32)))
     for epoch, loss in enumerate(fine_tune(model, lessons, options.epochs), start=1):
         print(f"epoch {epoch}: loss {loss:.3f}", flush=True)

@@ -238,6 +238,8 @@ _name("mindspore.ops.operations.custom_ops:_CustomExt.__infer__", "to infer type
 ModelProto = _name("mindspore.train.mind_ir_pb2:ModelProto", "to read and edit a MindIR file")
 _GRADIENTS = "mindspore.ops.operations._grad_ops"
 Conv2DBackpropFilter = _name(f"{_GRADIENTS}:Conv2DBackpropFilter", "for a convolution's gradient")
+MaxPoolGrad = _name(f"{_GRADIENTS}:MaxPoolGrad", "to scale the gradient of pooling on a 310P")
+AvgPoolGrad = _name(f"{_GRADIENTS}:AvgPoolGrad", "to scale the gradient of pooling on a 310P")
 GeLUGrad = _name(f"{_GRADIENTS}:GeLUGrad", "for the gradient of GELU")
 ReluGrad = _name(f"{_GRADIENTS}:ReluGrad", "for the gradient of ReLU")
 DynamicBroadcastGradientArgs = _name(

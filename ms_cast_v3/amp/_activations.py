@@ -1,4 +1,4 @@
-"""ReLU and GELU, whose own gradients would keep their results in float32."""
+"""Activations whose own gradients would keep more than they need."""
 
 from __future__ import annotations
 
@@ -76,6 +76,33 @@ class Gelu(Internal):
 
     def __call__(self, x: Tensor) -> Tensor:
         return _EagerGelu.apply(x, lambda: self)
+
+
+class _SoftmaxGradient(BackwardCell):
+    def construct(self, dy: Tensor, y: Tensor, axis: int) -> Tensor:
+        total = ops.sum(y * dy, axis, True)
+        return y * (dy - ops.broadcast_to(total, y.shape))
+
+
+class LeanSoftmax(Internal):
+    """For graphs on the CPU, with the same values as `ops.softmax` in both passes.
+
+    There, an operator that broadcasts keeps two 64-bit indices for each element, for good. The
+    built-in gradient has one such, which takes four times the memory of the attention weights.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.gradient = _SoftmaxGradient()
+
+    def construct(self, x: Tensor, axis: int) -> Tensor:
+        return ops.softmax(x, axis)
+
+    def bprop(self, x: Tensor, axis: int, out: Tensor, dout: Tensor) -> tuple[Tensor, int]:
+        return self.gradient(dout, out, axis), axis
+
+    def __call__(self, x: Tensor, axis: int) -> Tensor:
+        return ops.softmax(x, axis)
 
 
 class _EagerGelu(internals.Function):

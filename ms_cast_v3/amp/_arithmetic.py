@@ -31,8 +31,6 @@ _SMALLEST, _LARGEST = 2.0**_LOWEST, 2.0**-_LOWEST
 # The exponents that a norm can be just under. The last stands for one that float32 cannot hold.
 _EXPONENTS = np.array([*range(_LOWEST, _HIGHEST + 2), _LEFT_BITS - _LOWEST])
 _LAST_INDEX = float(len(_EXPONENTS) - 1)
-_INDEX_OF_ONE = float(1 - _LOWEST)
-_LOG2_E = 1 / math.log(2)
 
 
 @ms.jit_class
@@ -68,8 +66,8 @@ class Float16Arithmetic:
         self.scaled = _scaled_cast()
         # The left scale is undone first, along with all the headroom, which leaves a value no
         # larger than the row's norm. So it cannot overflow on its way to a result that fits.
-        self.left = _RowScales(_LEFT_BITS, undone_early=_RIGHT_BITS)
-        self.right = _RowScales(_RIGHT_BITS, undone_early=-_RIGHT_BITS)
+        self.left = RowScales(_LEFT_BITS, undone_early=_RIGHT_BITS)
+        self.right = RowScales(_RIGHT_BITS, undone_early=-_RIGHT_BITS)
 
     def contract(self, how: Contraction, left: Tensor, right: Tensor, shape: Shape) -> Tensor:
         left, undo_left = self.left.narrow(left, how.left_axes)
@@ -81,7 +79,7 @@ class Float16Arithmetic:
 
 
 @ms.jit_class
-class _RowScales:
+class RowScales:
     """Brings each row's norm just under `2**bits`.
 
     The powers of two come from tables, because a chip's `exp` and `pow` are not exact.
@@ -89,10 +87,16 @@ class _RowScales:
 
     def __init__(self, bits: int, undone_early: int) -> None:
         self.scaled = _scaled_cast()
+        # Whichever is faster, where the last bit does not matter.
+        on_cpu = internals.device_target() == "CPU"
+        self.roughly_scaled = scaled_cast if on_cpu else _multiply_then_cast
         exponents = np.clip(bits - _EXPONENTS, _LOWEST, -_LOWEST - max(undone_early, 0))
+        exponents[0] = 0  # For rows of zeros, since ScaledCast is slow with an extreme scale.
         self.scales = _powers_of_two(exponents)
         self.inverses = _powers_of_two(-exponents - undone_early)
         self.infinity = Tensor(np.float32(np.inf))
+        self.log2_e = Tensor(np.float32(1 / math.log(2)))
+        self.index_of_one = Tensor(np.float32(1 - _LOWEST))
 
     def narrow(self, x: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
         """`x` scaled and in float16, and the factors that undo the scaling."""
@@ -104,12 +108,12 @@ class _RowScales:
 
     def _index_of_norm(self, x: Tensor, axes: Axes) -> Tensor:
         # Squares overflow from 2e19 and vanish below 1e-19, so rows first get a sum of about 1.
-        size = mint.sum(mint.abs(in_type(x, ms.float32)), axes, True)
-        size = mint.clamp(size, _SMALLEST, _LARGEST)
-        unit = self.scaled(x, mint.reciprocal(size), ms.float32)
+        x = in_type(x, ms.float32)
+        size = mint.clamp(mint.sum(mint.abs(x), axes, True), _SMALLEST, _LARGEST)
+        unit = self.roughly_scaled(x, mint.reciprocal(size), ms.float32)
         norm = mint.mul(size, mint.sqrt(mint.sum(mint.mul(unit, unit), axes, True)))
         # An error in the logarithm is harmless: float16 holds twice the bound.
-        index = mint.add(mint.mul(mint.log(norm), _LOG2_E), _INDEX_OF_ONE)
+        index = ops.add(ops.mul(mint.log(norm), self.log2_e), self.index_of_one)
         return cast_v3(mint.clamp(index, 0.0, _LAST_INDEX), ms.int32, None, True)
 
 

@@ -6,8 +6,9 @@ The backward pass keeps the bfloat16 operands that the forward pass multiplied, 
 from __future__ import annotations
 
 from contextvars import ContextVar
-from copy import deepcopy
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -19,19 +20,27 @@ from .._mindspore.tensors import Shape
 from .._ops.cast import in_type
 from ._blocking import blocking
 from ._products import RIGHT, Product, Slots
-from ._storage import BackwardCell, Internal, RoundResult, narrow_copy, saved_as
+from ._storage import (
+    BackwardCell,
+    RoundResult,
+    Sharing,
+    exact_copy,
+    narrow_copy,
+    saved_as,
+    saved_unwidened,
+)
 
 #: The product that PyNative is computing, and the shapes of its operands.
 running: ContextVar[tuple[Product, Shape, Shape] | None] = ContextVar("running", default=None)
 
 
-class Multiply(Internal):
+class Multiply(Sharing):
     """`round(round(x) * round(right) + bias)`, in float32. `extra` is the product's own."""
 
     def __init__(self, product: Product) -> None:
         super().__init__()
         self.product = product
-        self.in_graph = _GraphProduct(product)
+        self.share("in_graph", partial(_graph_product, product))
         self.round_result = RoundResult() if product.precision.rounds else nn.Identity()
 
     def construct(
@@ -56,10 +65,16 @@ class Multiply(Internal):
         return self.round_result(y) if product.precision.rounds else y
 
 
+def _graph_product(product: Product, recomputed: bool) -> nn.Cell:
+    if recomputed not in product.graph_cells:
+        product.graph_cells[recomputed] = _GraphProduct(product)
+    return product.graph_cells[recomputed]
+
+
 class _GraphProduct(nn.Cell):
     def __init__(self, product: Product) -> None:
         super().__init__()
-        self.product = product
+        self.product = copy(product)
         self.gradients = _GraphGradients(product)
 
     def construct(self, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any) -> Any:
@@ -76,7 +91,7 @@ class _GraphProduct(nn.Cell):
 class _GraphGradients(BackwardCell):
     def __init__(self, product: Product) -> None:
         super().__init__()
-        self.product = deepcopy(product)  # MindSpore cannot share a branch with the forward graph.
+        self.product = copy(product)  # MindSpore cannot share a branch with the forward graph.
 
     def construct(
         self, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any, dy: Tensor, dtype: ms.Type
@@ -115,13 +130,15 @@ def _multiply_eagerly(
     product: Product, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any
 ) -> Tensor:
     rounds = product.precision.rounds
-    narrow_x = narrow_copy(x) if rounds else x
+    exact = exact_copy(x) if rounds else x
+    narrow_x = narrow_copy(x) if exact is None else exact
     narrow_right = narrow_copy(right) if rounds and product.narrows_right else right
     kept = [  # A Parameter's owner keeps it, so a copy would only add.
-        None if copy is each or isinstance(each, Parameter) else copy
-        for each, copy in ((x, narrow_x), (right, narrow_right))
+        None if narrow is each or isinstance(each, Parameter) else narrow
+        for each, narrow in ((x, narrow_x), (right, narrow_right))
     ]
-    call = _Call(product, extra, (product.flatten(narrow_x), narrow_right), kept)
+    rounded_x = narrow_x if exact is None else x  # Which needs no widening.
+    call = _Call(product, extra, (product.flatten(rounded_x), narrow_right), kept)
     with saved_as(lambda _: call.kept.pop(0)):
         return _EagerProduct.apply(product.flatten(x), right, bias, call)
 
@@ -141,10 +158,10 @@ class _EagerProduct(internals.Function):
         product, extra, x_shape, right_shape, types = ctx.facts
         dx = dright = dbias = None
         with blocking():
-            x, right = ctx.saved_tensors
+            x, right = saved_unwidened(ctx)
             if ctx.needs_input_grad[2]:
                 dbias = in_type(product.bias_gradient(dy), types[2])
-            # Rounded again, for the hooks that kept them may be somebody else's, or none.
+            # Rounded again, in case they were kept in float32.
             if x is not None:
                 x = product.narrow(x)
                 slots = product.in_slots(x, None, dy)

@@ -16,7 +16,7 @@ from ._storage import Internal, RoundResult
 _REPEATABLE = """
     ReLU ReLU6 LeakyReLU PReLU ELU CELU SeLU GELU FastGelu SiLU Mish Sigmoid LogSigmoid Tanh
     HSigmoid HSwish Hardsigmoid Hardswish Hardtanh Softplus Softsign Softmax LogSoftmax GLU
-    LayerNorm GroupNorm Flatten Reshape Transpose Identity
+    GroupNorm Flatten Reshape Transpose Identity
     MaxPool MaxPool1d MaxPool2d MaxPool3d AvgPool AvgPool1d AvgPool2d AvgPool3d
 """
 _REPEATABLE_NAMES = frozenset(_REPEATABLE.lower().split())

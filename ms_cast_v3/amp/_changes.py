@@ -15,7 +15,7 @@ from mindspore import nn
 from .._mindspore import internals
 from ._precision import Precision
 from ._source import copy_function
-from ._storage import recompute_in_graphs
+from ._storage import Internal, recompute_in_graphs
 
 _RECORD = "_ms_cast_v3_changes"
 
@@ -56,6 +56,9 @@ def set_attribute(cell: nn.Cell, name: str, value: Any) -> None:
             changes.earlier[name] = getattr(cell, name)
     if isinstance(value, nn.Cell):
         setattr(cell, name, value)
+        if isinstance(value, Internal) and (cell.get_scope() or "").startswith("recompute_"):
+            for _, each in value.cells_and_names():  # As `Cell.recompute` would have, if later.
+                recompute_in_graphs(each)
         return
     if name == "construct" and isinstance(value, MethodType) and value.__name__ != name:
         function = copy_function(value.__func__)

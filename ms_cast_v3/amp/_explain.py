@@ -24,7 +24,7 @@ from ._trial import trial_run
 _PRODUCT_WORDS = ("matmul", "conv", "einsum", "attention", "lstm", "gru", "rnn", "bmm", "addmm")
 _PRODUCT_NAMES = ("dense", "mm", "mv", "addmv", "dot", "ffn", "gmm", "linear")
 # A 310P has these only in float16, their gradients too.
-_FLOAT16_ONLY = ("MaxPool", "AvgPool")
+FLOAT16_ONLY = ("MaxPool", "AvgPool")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,11 @@ def explain(network: nn.Cell, /, *inputs: Any, **keywords: Any) -> Explanation:
         inputs, keywords: what to call it with.
 
     Example:
-        >>> assert not amp.explain(model, token_ids).unprotected
+        >>> network = amp.auto_mixed_precision(nn.Dense(4, 2), "float16")
+        >>> print(amp.explain(network, ops.ones((3, 4))))
+        Every product has bfloat16's range.
+        cell       product  operands       times  precision  range
+        (network)  linear   [3, 4] [2, 4]  1      float16    protected
     """
     watcher = _Watcher(network)
     with ExitStack() as stack:
@@ -133,7 +137,7 @@ class _Watcher(ms.MsDispatchMode):
         return operator(*arguments, **(keywords or {}))
 
     def _is_product(self, name: str) -> bool:
-        return is_product(name) or (self._float16_only and name.startswith(_FLOAT16_ONLY))
+        return is_product(name) or (self._float16_only and name.startswith(FLOAT16_ONLY))
 
     def _note_foreign(self, name: str, operands: list[Tensor]) -> None:
         if operands and operands[0].is_floating_point():

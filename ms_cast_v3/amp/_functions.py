@@ -5,6 +5,7 @@ The graph compiler parses the stand-ins, so they keep to its subset of Python.
 
 from __future__ import annotations
 
+import inspect
 import sysconfig
 from collections.abc import Callable
 from functools import cache
@@ -17,14 +18,15 @@ from mindspore import Tensor, mint, nn, ops
 from .._mindspore import internals
 from .._mindspore.graph import Shared
 from .._ops.cast import in_type
+from ._activations import LeanSoftmax
 from ._autograd import Multiply
-from ._precision import Precision, default_compute
-from ._products import Convolution, Linear, Matrices, RowsTimesMatrix, TransposedConvolution
+from ._convolutions import ScaledPool, convolution, mint_convolution
+from ._precision import Precision, default_compute, multiplies_only_float16
+from ._products import Matrices, RowsTimesMatrix, linear
 from ._rewriter import StandIns
-from ._storage import Internal
+from ._storage import Held, Internal
 
 _FLOATS = (ms.float32, ms.bfloat16, ms.float16)
-_GEOMETRY = ("out_channel", "kernel_size", "pad_mode", "pad", "stride", "dilation", "group")
 
 # MindSpore's other functions are left, since `pinv`, `cov` and the like need all of float32.
 _FOLLOWED_MODULES = ("mindspore.nn.", "mindspore.mint.nn", "mindspore.ops.function.nn_func")
@@ -36,7 +38,7 @@ _PATHS = sysconfig.get_paths()
 def follows(function: FunctionType) -> bool:
     module, path = function.__module__ or "", function.__code__.co_filename
     if module.startswith(_FOLLOWED_MODULES):
-        return module != nn.Cell.__module__
+        return module != "mindspore.nn.cell"
     if module.startswith("mindspore.ops."):
         return function.__name__ in _FOLLOWED_NAMES
     is_standard = path.startswith(_PATHS["stdlib"]) and "-packages" not in path
@@ -55,7 +57,8 @@ def _takes(a: Any, b: Any) -> bool:
         return False
     if ops.is_sequence_shape_unknown(a.shape) or ops.is_sequence_shape_unknown(b.shape):
         return False
-    return _are_mixed(a.dtype, b.dtype) and a.ndim > 0 and b.ndim > 0
+    takes: bool = _are_mixed(a.dtype, b.dtype) and a.ndim > 0 and b.ndim > 0
+    return takes
 
 
 def _is_one(length: int) -> bool:
@@ -128,7 +131,7 @@ class _Dense(Internal):
 
     def __init__(self, precision: Precision) -> None:
         super().__init__()
-        self.linear, self.original = Multiply(Linear(precision)), ops.Dense()
+        self.linear, self.original = Multiply(linear(precision)), ops.Dense()
 
     def construct(self, input: Any, weight: Any, bias: Any = None) -> Tensor:
         if not _takes(input, weight) or weight.ndim != 2:
@@ -140,26 +143,29 @@ class _Dense(Internal):
     __call__ = construct
 
 
-class _Transposed(Internal):
-    def __init__(self, product: TransposedConvolution) -> None:
-        super().__init__()
-        self.multiply = Multiply(product)
+class _MintConv2d(Internal):
+    """As `mint.nn.functional.conv2d`, or as the primitive that its layer holds."""
 
-    def construct(self, x: Tensor, weight: Tensor, shape: Any) -> Tensor:
-        return self.multiply(x, weight, None, shape)
+    def __init__(self, original: Callable[..., Tensor], precision: Precision) -> None:
+        super().__init__()
+        self.original, self.find = original, mint_convolution(precision)
+
+    def construct(
+        self,
+        input: Any,
+        weight: Any,
+        bias: Any = None,
+        stride: Any = 1,
+        padding: Any = 0,
+        dilation: Any = 1,
+        groups: int = 1,
+    ) -> Tensor:
+        fits = _takes(input, weight) and input.ndim == 4 and ops.isconstant(weight.shape)
+        if not fits or isinstance(padding, str):
+            return self.original(input, weight, bias, stride, padding, dilation, groups)
+        return self.find(weight.shape, stride, padding, dilation, groups).cell(input, weight, bias)
 
     __call__ = construct
-
-
-def convolution(primitive: ops.Primitive, precision: Precision) -> nn.Cell | None:
-    """What multiplies as this Conv2D or its transpose does, if there is such a thing."""
-    arguments = primitive.init_attrs
-    if arguments["data_format"] != "NCHW" or arguments.get("pad_list") is not None:
-        return None
-    geometry = {name: arguments[name] for name in _GEOMETRY}
-    if isinstance(primitive, ops.Conv2D):
-        return Multiply(Convolution(precision, geometry))
-    return _Transposed(TransposedConvolution(precision, geometry))
 
 
 def for_primitive(primitive: ops.Primitive, precision: Precision) -> nn.Cell | None:
@@ -169,6 +175,10 @@ def for_primitive(primitive: ops.Primitive, precision: Precision) -> nn.Cell | N
         return None  # A stand-in would not be split among devices as this is.
     if type(primitive) is ops.Dense:
         return _Dense(precision)
+    if primitive.name == "Conv2DExt":
+        return _MintConv2d(primitive, precision)
+    if type(primitive) in (ops.MaxPool, ops.AvgPool):
+        return ScaledPool(primitive) if multiplies_only_float16() else None
     if type(primitive) in (ops.MatMul, ops.BatchMatMul):
         mixed = _MatMul(precision, primitive.transpose_a, primitive.transpose_b)
     elif type(primitive) in (ops.Conv2D, ops.Conv2DTranspose, ops.Conv2DBackpropInput):
@@ -176,21 +186,13 @@ def for_primitive(primitive: ops.Primitive, precision: Precision) -> nn.Cell | N
     return None if mixed is None else _ForPrimitive(primitive, mixed)
 
 
-@ms.jit_class
-class _Held:
-    """How a cell that is made while a graph compiles gets into it. A bare one cannot."""
-
-    def __init__(self, cell: Any) -> None:
-        self.cell = cell
-
-
 @cache
 def _shared_matmul(target: str, precision: Precision) -> _MatMul:
     return _MatMul(precision)
 
 
-def _default_matmul() -> _Held:
-    return _Held(_shared_matmul(internals.device_target(), Precision(default_compute())))
+def _default_matmul() -> Held:
+    return Held(_shared_matmul(internals.device_target(), Precision(default_compute())))
 
 
 _matmul_for_the_device = Shared(_default_matmul)
@@ -213,7 +215,8 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
         TypeError: an operand is not a tensor of such a type and rank.
 
     Example:
-        >>> weights = ops.softmax(amp.matmul(queries, keys.swapaxes(-1, -2)) * scale)
+        >>> amp.matmul(Tensor([[300.0, 400.0]]), Tensor([[300.0], [400.0]])).item()
+        249856.0
     """
     _check_operands(a, b)
     return _matmul_for_the_device().cell(a, b)
@@ -285,18 +288,29 @@ def _function_stand_ins(product: _MatMul, dense: _Dense) -> dict[Any, Callable[.
     }
 
 
+def _softmax_stand_in() -> Callable[..., Any]:
+    lean = LeanSoftmax()
+
+    def softmax(input: Any, axis: Any = -1, *, dtype: Any = None) -> Any:
+        is_plain = isinstance(input, Tensor) and isinstance(axis, int) and dtype is None
+        if is_plain and ops.isconstant(input.shape) and input.dtype == ms.float32:
+            return lean(input, axis)
+        return ops.softmax(input, axis, dtype=dtype)
+
+    return softmax
+
+
 def _class_stand_ins(precision: Precision) -> dict[Any, Callable[..., Any]]:
     """For primitives that a function makes as it runs."""
 
     def make_matmul(batched: bool, ta: bool, tb: bool) -> Any:
-        return _Held(for_primitive((ops.BatchMatMul if batched else ops.MatMul)(ta, tb), precision))
+        return Held(for_primitive((ops.BatchMatMul if batched else ops.MatMul)(ta, tb), precision))
 
     def make_conv2d(*arguments: Any) -> Any:
         primitive = ops.Conv2D(*arguments)
-        return _Held(for_primitive(primitive, precision) or primitive)
+        return Held(for_primitive(primitive, precision) or primitive)
 
     shared_matmul = Shared(make_matmul, "batched", "transpose_a", "transpose_b")
-    shared_conv2d = Shared(make_conv2d, "out_channel", "kernel_size", "mode", *_GEOMETRY[2:])
 
     def matmul_class(transpose_a: bool = False, transpose_b: bool = False) -> Any:
         return shared_matmul(False, transpose_a, transpose_b).cell
@@ -319,6 +333,7 @@ def _class_stand_ins(precision: Precision) -> dict[Any, Callable[..., Any]]:
             out_channel, kernel_size, mode, pad_mode, pad, stride, dilation, group, data_format
         ).cell
 
+    shared_conv2d = Shared(make_conv2d, *inspect.signature(conv2d_class).parameters)
     return {ops.MatMul: matmul_class, ops.BatchMatMul: batch_matmul_class, ops.Conv2D: conv2d_class}
 
 
@@ -326,6 +341,10 @@ def _class_stand_ins(precision: Precision) -> dict[Any, Callable[..., Any]]:
 def _stand_ins(target: str, precision: Precision) -> StandIns:
     product = _shared_matmul(target, precision)
     functions = _function_stand_ins(product, _Dense(precision))
+    conv2d = mint.nn.functional.conv2d
+    functions[conv2d] = _MintConv2d(conv2d, precision).construct
+    if target == "CPU":
+        functions[ops.softmax] = _softmax_stand_in()
     classes = _class_stand_ins(precision)
 
     def for_value(value: Any) -> Any:

@@ -12,9 +12,9 @@ from .._mindspore import internals
 from .._ops.cast import cast_v3
 from ._autograd import Multiply
 from ._changes import set_attribute, set_method
-from ._functions import convolution
+from ._convolutions import convolution
 from ._precision import Precision
-from ._products import Linear, row_blocks, take_rows
+from ._products import linear, row_blocks, take_rows
 from ._storage import Internal, RoundResult
 
 _AS_IN_DENSE = {"transpose_a": False, "transpose_b": True}
@@ -130,9 +130,9 @@ def convert(cell: nn.Cell, precision: Precision) -> dict[Any, Callable[..., Tens
     elif base is nn.Dense:
         if type(cell.matmul) is not ops.MatMul or cell.matmul.init_attrs != _AS_IN_DENSE:
             return {}
-        set_attribute(cell, "matmul", Multiply(Linear(precision)))
+        set_attribute(cell, "matmul", Multiply(linear(precision)))
     elif base is mint.nn.Linear:
-        set_attribute(cell, "dense", Multiply(Linear(precision)))
+        set_attribute(cell, "dense", Multiply(linear(precision)))
     elif precision.rounds:
         set_method(cell, "look_up", base.construct)
         set_attribute(cell, "round_result", RoundResult())

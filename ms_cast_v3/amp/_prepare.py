@@ -57,7 +57,8 @@ def auto_mixed_precision(
         ValueError: the network is already prepared in another way, or `exclude` names no cell.
 
     Example:
-        >>> network = amp.auto_mixed_precision(Classifier(), exclude="head")
+        >>> network = nn.SequentialCell(nn.Dense(8, 8), nn.ReLU(), nn.Dense(8, 2))
+        >>> network = amp.auto_mixed_precision(network, exclude="2")
     """
     paths = cell_paths(network)
     dtype = _resolve_compute_dtype(compute_dtype)

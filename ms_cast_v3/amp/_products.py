@@ -7,12 +7,13 @@ same holds for the gradients of gradients, and a transposed convolution is just 
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any, Optional
 
 import mindspore as ms
-from mindspore import Tensor, mint, ops
+from mindspore import Tensor, mint, nn, ops
 
-from .._mindspore.internals import Conv2DBackpropFilter
+from .._mindspore.internals import Conv2DBackpropFilter, device_target
 from .._mindspore.tensors import Shape
 from .._ops.cast import in_type
 from ._arithmetic import Axes, Contraction, Float16Arithmetic, Float32Arithmetic
@@ -26,7 +27,10 @@ Slots = tuple[Optional[Tensor], Optional[Tensor], Optional[Tensor]]
 #: A frozen table is widened in blocks of rows of at most this many elements, never whole.
 BLOCK_ELEMENTS = 1 << 21
 
-_ARITHMETIC = {"float32": Float32Arithmetic, "float16": Float16Arithmetic}
+_ARITHMETIC: dict[str, type[Float32Arithmetic | Float16Arithmetic]] = {
+    "float32": Float32Arithmetic,
+    "float16": Float16Arithmetic,
+}
 
 
 @ms.jit_class
@@ -53,6 +57,10 @@ class Product:
         self.arithmetic = _ARITHMETIC[precision.compute]()
         self.storage = ms.bfloat16 if precision.rounds else ms.float32
         self.contractions = contractions
+        #: The cells through which graphs run it.
+        self.graph_cells: dict[bool, nn.Cell] = {}
+        # On the CPU, a broadcast by Add keeps two 64-bit indices for every element.
+        self.add_bias = ops.BiasAdd() if device_target() == "CPU" else self._broadcast_bias
 
     def narrow(self, x: Tensor) -> Tensor:
         return in_type(x, self.storage)
@@ -70,7 +78,10 @@ class Product:
         y = self.contract(self.target, self.in_slots(x, right, None), extra, extra)
         if bias is None:
             return y
-        return mint.add(y, ops.reshape(in_type(bias, ms.float32), self.bias_shape))
+        return self.add_bias(y, in_type(bias, ms.float32))
+
+    def _broadcast_bias(self, y: Tensor, bias: Tensor) -> Tensor:
+        return mint.add(y, ops.reshape(bias, self.bias_shape))
 
     def in_slots(self, x: Tensor | None, right: Tensor | None, y: Tensor | None) -> Slots:
         return (x, right, y) if self.source == LEFT else (y, right, x)
@@ -184,6 +195,15 @@ class Linear(RowsTimesMatrix):
             term = self.arithmetic.contract(self.contractions[LEFT], part, rows, ())
             dx = term if first == 0 else mint.add(dx, term)
         return dx
+
+
+@cache
+def _shared_linear(target: str, precision: Precision) -> Linear:
+    return Linear(precision)
+
+
+def linear(precision: Precision) -> Linear:
+    return _shared_linear(device_target(), precision)
 
 
 # Windows overlap, so they cannot have a scale each. A whole sample, or a whole channel, bounds the

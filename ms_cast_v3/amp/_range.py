@@ -14,7 +14,7 @@ from mindspore import Tensor, nn
 from ._autograd import running
 from ._cells import cell_paths
 from ._changes import changes_of
-from ._explain import _FLOAT16_ONLY, is_product
+from ._explain import FLOAT16_ONLY, is_product
 from ._magnitudes import Magnitudes, Meter, float_tensors
 from ._trial import trial_run
 from ._upcasts import watching_upcasts
@@ -206,7 +206,7 @@ class _Watcher(ms.MsDispatchMode):
         operands = float_tensors(arguments)
         # A 310P runs a float32 product in float16 all the same, unless `amp` protects it.
         multiplies = is_product(name) and not (tally.changes and tally.changes.excluded)
-        is_narrow = multiplies or name.startswith(_FLOAT16_ONLY)
+        is_narrow = multiplies or name.startswith(FLOAT16_ONLY)
         if not is_narrow and (tally.changes or any(_is_among(each, wide) for each in operands)):
             if not tally.changes:
                 wide.update((each.data_ptr(), each) for each in results if each.dtype == ms.float32)

@@ -19,8 +19,8 @@ from ._takeover import point_recomputation_at_construct, rewrite
 def restore(network: Network) -> Network:
     """Undo `auto_mixed_precision`, so that the network has only MindSpore's own operators.
 
-    It can then be exported, or prepared again. The parameters keep their values. Frozen 16-bit
-    weights are widened to float32, and `amp.matmul` in the network's methods becomes `ops.matmul`.
+    It can then be exported, or prepared again. The parameters keep their values. Frozen weights
+    are widened to float32, and `amp.matmul` in the network's methods becomes `ops.matmul`.
 
     Args:
         network: a Cell. It is changed in place. A cell around it, such as a training step, keeps
@@ -30,13 +30,15 @@ def restore(network: Network) -> Network:
         `network`.
 
     Example:
-        >>> mindspore.export(amp.restore(network), batch, file_name="model", file_format="ONNX")
+        >>> network = amp.auto_mixed_precision(nn.Dense(4, 2))
+        >>> mindspore.export(amp.restore(network), ops.ones((1, 4)),
+        ...                  file_name="dense", file_format="MINDIR")
     """
     for cell in {id(cell): cell for _, cell in cell_paths(network)}.values():
         changes = _changes.changes_of(cell)
         if changes is not None:
-            _widen_frozen_weight(cell)
             _changes.undo(cell)
+            _widen_frozen_weight(cell)
         _changes.begin(cell, None)
         rewrite(cell, Rewriter(type(cell), _PLAIN))
         if _changes.forget(cell).names or changes is not None:
@@ -46,6 +48,7 @@ def restore(network: Network) -> Network:
 
 
 def _widen_frozen_weight(cell: nn.Cell) -> None:
+    """One that the network came with. `undo` has seen to those of `load_frozen`."""
     weight = _layers.covered_weight(cell)
     if weight is not None and weight.dtype == ms.bfloat16:
         weight.data = cast_v3(weight, ms.float32)  # `set_data` would keep the old type.

@@ -10,17 +10,19 @@ cells that follow it. The backward pass then reads nothing but the narrow tensor
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import wraps
-from typing import Any, NamedTuple, Optional
-from weakref import WeakValueDictionary
+from functools import cache, wraps
+from typing import Any, Optional
+from weakref import WeakValueDictionary, ref
 
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 
+from .._core import cpu
 from .._mindspore import internals
 from .._mindspore.tensors import Shape, to_bits
 from .._ops.cast import cast_v3, in_type
@@ -29,9 +31,14 @@ from ._blocking import blocking
 _Identity = tuple[int, int, int, Shape]
 _Narrower = Callable[[Tensor], Optional[Tensor]]
 
+_WIDENING, _NARROWING = ("bfloat16", "float32"), ("float32", "bfloat16")
+_COMPARED = 1 << 16  # Elements at a time, which stay in the cache.
+
 #: The bfloat16 copy of each activation that has one, and of those that equal their copy.
 _copies: WeakValueDictionary[_Identity, Tensor] = WeakValueDictionary()
 _exact_copies: WeakValueDictionary[_Identity, Tensor] = WeakValueDictionary()
+#: The activations that some operator keeps in float32, so that a copy would only add.
+_kept_whole: WeakValueDictionary[_Identity, Tensor] = WeakValueDictionary()
 
 
 def _identity(x: Tensor) -> _Identity | None:
@@ -42,31 +49,35 @@ def _identity(x: Tensor) -> _Identity | None:
     return internals.node_id(node), internals.output_index(x), internals.version(x), x.shape
 
 
-def _is_current(copy: Tensor, x: Tensor, dtype: ms.Type) -> bool:
+def _is_current(copy: Tensor, x: Tensor, *, exactly: bool) -> bool:
     """On the CPU, some changes in place leave a tensor's version as it was: compare the values."""
     if internals.device_target() != "CPU":
         return True
-    return np.array_equal(*(to_bits(in_type(ops.stop_gradient(each), dtype)) for each in (copy, x)))
+    narrow, wide = to_bits(copy).ravel(), to_bits(x).ravel()
+    source, expected, types = (narrow, wide, _WIDENING) if exactly else (wide, narrow, _NARROWING)
+    pieces = (slice(start, start + _COMPARED) for start in range(0, wide.size, _COMPARED))
+    return all(np.array_equal(cpu.cast(source[each], *types), expected[each]) for each in pieces)
 
 
 def narrow_copy(x: Tensor) -> Tensor:
     """`x` in bfloat16, in PyNative. All who keep the same activation share one copy."""
     identity = _identity(x)
     copy = None if identity is None else _copies.get(identity)
-    if copy is None or not _is_current(copy, x, ms.bfloat16):
+    if copy is None or not _is_current(copy, x, exactly=False):
         copy = in_type(ops.stop_gradient(x), ms.bfloat16)
         if identity is not None:
             _copies[identity] = copy
     return copy
 
 
-def _exact_copy(x: Tensor) -> Tensor | None:
+def exact_copy(x: Tensor) -> Tensor | None:
+    """The bfloat16 copy of `x`, if it is a rounded result and has not changed since."""
     identity = _identity(x)
     copy = None if identity is None else _exact_copies.get(identity)
-    return copy if copy is not None and _is_current(copy, x, ms.float32) else None
+    return copy if copy is not None and _is_current(copy, x, exactly=True) else None
 
 
-_narrower: ContextVar[_Narrower] = ContextVar("narrower", default=_exact_copy)
+_narrower: ContextVar[_Narrower] = ContextVar("narrower", default=exact_copy)
 
 
 @contextmanager
@@ -79,21 +90,65 @@ def saved_as(narrower: _Narrower) -> Iterator[None]:
         _narrower.reset(token)
 
 
-class _Saved(NamedTuple):
-    tensor: Tensor
-    dtype: ms.Type
-    shape: Shape
+_widens = ContextVar("widens", default=True)
+
+
+def saved_unwidened(ctx: Any) -> Any:
+    """A Function's saved tensors, in bfloat16 if kept so, unless they are to be differentiated."""
+    token = _widens.set(internals.records_gradients())
+    try:
+        return ctx.saved_tensors
+    finally:
+        _widens.reset(token)
+
+
+class _Saved:
+    """What the hooks keep of a tensor. They turn off MindSpore's check for changes in place."""
+
+    def __init__(self, x: Tensor, copy: Tensor | None) -> None:
+        self.dtype, self.shape, self.version = x.dtype, x.shape, internals.version(x)
+        self.tensor = ops.stop_gradient(x) if copy is None else copy
+        # Only `x` itself tells its version. If it is its operator's result, it keeps that node,
+        # and so this object, alive in a cycle. The next forward pass breaks any that are left.
+        self.watched = x if copy is None else None
+        self.overwritten = False
+
+    def stop_watching(self) -> None:
+        if self.watched is not None:
+            self.overwritten = internals.version(self.watched) != self.version
+            self.watched = None
+
+
+_watching: deque[ref[_Saved]] = deque()
+
+
+def _stop_watching_earlier_passes() -> None:
+    with suppress(IndexError):
+        while True:
+            if (saved := _watching.popleft()()) is not None:
+                saved.stop_watching()
 
 
 def _pack(x: Tensor) -> _Saved:
-    copy = _narrower.get()(x)
-    # Detached, or it would keep its own node alive.
-    return _Saved(ops.stop_gradient(x) if copy is None else copy, x.dtype, x.shape)
+    copy, identity = _narrower.get()(x), _identity(x)
+    if copy is not None and identity not in _kept_whole:
+        return _Saved(x, copy)
+    saved = _Saved(x, None)
+    _watching.append(ref(saved))
+    if identity is not None:
+        _kept_whole[identity] = saved.tensor
+    return saved
 
 
 def _unpack(saved: _Saved) -> Tensor:
+    saved.stop_watching()
+    if saved.overwritten:
+        raise RuntimeError(
+            f"a tensor of shape {saved.shape}, which the backward pass needs, has been modified by "
+            "an in-place operation; use the operation's other form, or change a copy"
+        )
     x = saved.tensor if saved.tensor.shape == saved.shape else saved.tensor.reshape(saved.shape)
-    if x.dtype == saved.dtype:
+    if x.dtype == saved.dtype or not _widens.get():
         return x
     with blocking():
         return cast_v3(x, saved.dtype)
@@ -108,6 +163,7 @@ def with_hooks(construct: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(construct)
     def construct_with_hooks(self: nn.Cell, /, *args: Any, **kwargs: Any) -> Any:
+        _stop_watching_earlier_passes()
         with blocking():
             if not internals.records_gradients():
                 return construct(self, *args, **kwargs)
@@ -122,6 +178,30 @@ class Internal(nn.Cell):
 
     def __repr__(self) -> str:
         return f"amp.{type(self).__name__.strip('_')}()"
+
+
+class Sharing(Internal):
+    """Its work in graphs is done by a cell that others have too, and that is analysed only once.
+
+    That cell is no child of theirs, and takes the scope of its first caller. So those that
+    `Cell.recompute` marks share another.
+    """
+
+    def share(self, name: str, find: Callable[[bool], nn.Cell]) -> None:
+        self.__dict__.update({name: find(False), "_shared": (name, find)})
+
+    def _set_recompute_scope(self) -> None:
+        super()._set_recompute_scope()
+        name, find = self._shared
+        self.__dict__[name] = find(True)
+
+
+@ms.jit_class
+class Held:
+    """How a cell that is made while a graph compiles gets into it. A bare one cannot."""
+
+    def __init__(self, cell: Any) -> None:
+        self.cell = cell
 
 
 class BackwardCell(nn.Cell):
@@ -158,19 +238,24 @@ class _GraphRound(nn.Cell):
         return (dout,)
 
 
-class RoundResult(Internal):
+@cache
+def _graph_round(recomputed: bool) -> _GraphRound:
+    return _GraphRound()
+
+
+class RoundResult(Sharing):
     """Rounds a float32 tensor to bfloat16's values. The gradient passes through unchanged."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.round = _GraphRound()
+        self.share("round", _graph_round)
 
     def construct(self, x: Tensor) -> Tensor:
         return self.round(x) if x.dtype == ms.float32 else x
 
     def __call__(self, x: Tensor) -> Tensor:
         """PyNative's way in. Through `bprop` it would keep both `x` and the result."""
-        if x.dtype != ms.float32 or _exact_copy(x) is not None:
+        if x.dtype != ms.float32 or exact_copy(x) is not None:
             return x
         narrow = narrow_copy(x)
         rounded = _EagerRound.apply(x, narrow)

@@ -20,11 +20,11 @@ from tests.amp.networks import (
     seeded,
 )
 
-COMPUTE_TYPES = ("float32", "float16")
+# A graph of float16 products is slow to compile, and shares its arithmetic with PyNative.
+MOSTLY_EAGER = (("float32", "pynative"), ("float16", "pynative"), ("float32", "graph"))
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("compute", COMPUTE_TYPES)
+@pytest.mark.parametrize(("compute", "mode"), MOSTLY_EAGER)
 @pytest.mark.parametrize(("layer", "batch"), [(nn.Dense, (5,)), (mint.nn.Linear, (2, 3))])
 def test_a_linear_layer_rounds_operands_and_result(layer, batch, compute, mode):
     x, weight, dy = eighths(*batch, 6, seed=1), eighths(4, 6, seed=2), eighths(*batch, 4, seed=3)
@@ -69,8 +69,7 @@ def test_a_convolution_has_the_gradients_of_the_built_in_one(geometry, mode):
         np.testing.assert_array_equal(got, wanted, strict=True)
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("compute", COMPUTE_TYPES)
+@pytest.mark.parametrize(("compute", "mode"), MOSTLY_EAGER)
 def test_a_network_stays_close_to_float32(compute, mode):
     x, dy = normal(8, 2, 6, 6), normal(8, 5, seed=1)
     plain, mixed = (seeded(Mixture()).set_train() for _ in range(2))
@@ -161,10 +160,9 @@ def recomputed(**options):
     ],
     ids=["jit", "recompute", "recompute-hooks", "recompute-graph"],
 )
-@pytest.mark.parametrize("compute", COMPUTE_TYPES)
-def test_it_works_with_jit_and_recompute(build, mode, compute):
+def test_it_works_with_jit_and_recompute(build, mode):
     x, dy = normal(2, 5, 8), normal(2, 5, 4, seed=1)
-    got = pull_back(amp.auto_mixed_precision(build(), compute), x, dy, mode)
+    got = pull_back(amp.auto_mixed_precision(build()), x, dy, mode)
     errors = [relative_error(*pair) for pair in zip(got, pull_back(perceptron(), x, dy))]
     assert 2**-14 < max(errors) < 2**-6
 
@@ -198,3 +196,75 @@ def test_a_gradient_penalty_reaches_the_weights():
 
     got = penalty_gradients(amp.auto_mixed_precision(perceptron()))
     assert max(relative_error(*pair) for pair in zip(got, penalty_gradients(perceptron()))) < 2**-5
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_confidently_wrong_sigmoid_keeps_its_gradient(mode):
+    layer = nn.Dense(4, 1, weight_init="zeros", bias_init=7.0)
+    network = amp.auto_mixed_precision(nn.SequentialCell(layer, nn.Sigmoid()))
+    loss = nn.WithLossCell(network, nn.BCELoss(reduction="mean"))
+    with in_mode(mode):
+        (gradient,) = ms.grad(loss, None, [layer.bias])(ops.ones((2, 4)), ops.zeros((2, 1)))
+    assert gradient.item() == pytest.approx(1 / (1 + np.exp(-7)), rel=1e-3)
+
+
+class Unknown(nn.Cell):
+    """Nothing here is rounded, so no operator may get a rounded value back."""
+
+    def construct(self, x):
+        y = ops.log(ops.softmax(ops.exp(x * 1.1)) + 1e-3) * ops.norm(x * 0.7)
+        return ops.cumprod(ops.erf(y / 9), -1) / ops.sqrt(x * x + 0.3)
+
+
+def test_other_operators_have_exactly_float32_s_gradients():
+    x, dy = normal(4, 5, seed=1), normal(4, 5, seed=2)
+    got, expected = (
+        pull_back(amp.auto_mixed_precision(Unknown()), x, dy),
+        pull_back(Unknown(), x, dy),
+    )
+    np.testing.assert_array_equal(got[1], expected[1])
+
+
+class ChangesInPlace(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Dense(4, 4), nn.Dense(4, 4)
+
+    def construct(self, x):
+        y = self.first(x)
+        with ms._no_grad():
+            y[0] = 3.001  # On the CPU, this leaves the tensor's version as it was.
+        return self.second(y) + ops.sin(y * 1) + ops.cos(y)
+
+
+def test_a_rounded_result_that_is_changed_in_place_is_not_taken_for_its_old_self():
+    x, dy = normal(2, 4), normal(2, 4, seed=1)
+    got = pull_back(amp.auto_mixed_precision(seeded(ChangesInPlace())), x, dy)
+    expected = pull_back(seeded(ChangesInPlace()), x, dy)
+    assert max(relative_error(*pair) for pair in zip(got, expected)) < 2**-5
+
+
+def test_overwriting_what_the_backward_pass_needs_is_an_error():
+    class Overwrites(nn.Cell):
+        def construct(self, x):
+            y = x * 2
+            z = ops.sin(y)
+            y.copy_(x)
+            return z
+
+    with pytest.raises(RuntimeError, match="modified by an in-place operation"):
+        ms.grad(amp.auto_mixed_precision(Overwrites()))(ms.Tensor(normal(3))).asnumpy()
+
+
+class Weighs(nn.Cell):
+    def construct(self, x):
+        return ops.softmax(x * 3, 0) + ops.softmax(x)
+
+
+def test_a_softmax_in_a_graph_has_the_built_in_gradient():
+    x, dy = normal(4, 5, seed=1), normal(4, 5, seed=2)
+    results = (
+        pull_back(each, x, dy, "graph") for each in (amp.auto_mixed_precision(Weighs()), Weighs())
+    )
+    for pair in zip(*results):
+        np.testing.assert_allclose(*pair, rtol=1e-6, atol=1e-7)

@@ -134,21 +134,39 @@ def test_excluded_and_loss_cells_keep_float32_for_the_backward_pass(how):
     np.testing.assert_array_equal(pull_back(network, X, X)[1], pull_back(Cubes(), X, X)[1])
 
 
-def test_pynative_keeps_each_activation_once_in_bfloat16_and_then_frees_it():
-    layers = [cell for _ in range(3) for cell in (nn.Dense(8, 8), nn.ReLU())]
-    network = amp.auto_mixed_precision(nn.SequentialCell(layers))
+@pytest.mark.parametrize(
+    "differentiate",
+    [
+        lambda network, x: ms.grad(lambda x: network(x))(x),
+        lambda network, x: ms.value_and_grad(network, None, network.trainable_params())(x),
+        lambda network, x: ops.GradOperation()(network)(x),
+        lambda network, x: ms.vjp(network, x)[1](x),
+    ],
+    ids=["function", "cell", "GradOperation", "vjp"],
+)
+def test_pynative_keeps_each_activation_once_in_bfloat16_and_then_frees_it(
+    differentiate, monkeypatch
+):
+    layers = [cell for each in (nn.ReLU, nn.GELU, nn.Tanh) for cell in (nn.Dense(8, 8), each())]
+    network = amp.auto_mixed_precision(nn.SequentialCell(*layers, nn.Dense(8, 8)))
     gc.collect()
-    kept = []
+    pack, kept = _storage._pack, []
 
-    def objective(x):
-        y = network(x)
-        copies = {id(each): each for each in _storage._copies.values()}
-        kept.extend((each.dtype, each.shape) for each in copies.values())
-        return y.sum()
+    def watched(x):
+        saved = pack(x)
+        if saved.shape == X.shape and not any(saved.tensor is each for each in kept):
+            kept.append(saved.tensor)
+        return saved
 
-    ms.grad(objective, None, network.trainable_params())(ms.Tensor(X))
+    monkeypatch.setattr(_storage, "_pack", watched)
 
-    assert kept == [(ms.bfloat16, (3, 8))] * 3  # A ReLU and the next layer share one.
+    differentiate(network, ms.Tensor(X))
+
+    # The input; ReLU's result; GELU's input and result; and tanh's result, which was not rounded.
+    types = [each.dtype for each in kept]
+    assert types[:5] == [ms.bfloat16] * 4 + [ms.float32]
+    assert types[5:] in ([], [ms.float32])  # Another handle on the last.
+    kept.clear()
     assert not _storage._copies
 
 

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from mindspore import mint, nn
 
-from ms_cast_v3 import amp
+from ms_cast_v3 import amp, scaled_cast
 from ms_cast_v3._mindspore.tensors import to_tensor
+from ms_cast_v3.amp import _arithmetic
 from tests.amp.networks import MODES, bfloat16_bits, eighths, in_mode
 from tests.support.modes import FunctionCell
 
@@ -91,6 +92,17 @@ def test_an_excluded_layer_keeps_its_range_and_is_not_rounded():
     x = np.float32([[2.0**20 + 2.0**10], [2.0**-40]])
     amp.auto_mixed_precision(layer, exclude=layer)
     np.testing.assert_array_equal(layer(ms.Tensor(x)).asnumpy(), x)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_tiny_gradient_gets_through_pooling(mode):
+    x, dy = np.float32([[[[1, 4], [-1e9, 2]]]]), np.float32([[[[2.0**-60]]]])
+    (dx,) = gradients(amp.auto_mixed_precision(nn.MaxPool2d(2, 2)), x, dy, mode)
+    np.testing.assert_array_equal(dx, (x == 4) * dy)
+
+
+def test_the_scaling_uses_the_scaled_cast_operator():
+    assert _arithmetic._scaled_cast() is scaled_cast
 
 
 def test_a_loss_inside_the_network_compiles():
