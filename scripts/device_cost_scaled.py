@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmarks"))
 from doc_tables import markdown_table, write_section
 
 from ms_cast_v3._core import cpu
+from ms_cast_v3._core.bits import Bits
 from ms_cast_v3._core.table import CHIPS, TYPES
 from simulator import Chip
 from simulator.cost_model import CostModel
@@ -63,7 +64,7 @@ def cycles_and_limit(case: Case, chip: Chip, elements: int) -> tuple[float, floa
     if WHOLE_AXIS not in case.span:
         attrs["block_rows"], attrs["block_columns"] = case.span
     scale = np.full(grid, case.scale, np.float32).view(np.uint32)
-    inputs = [(x, source.carrier or case.src), (scale, "float32")]
+    inputs: list[tuple[Bits, str]] = [(x, source.carrier or case.src), (scale, "float32")]
     cost = chip.run("ScaledCast", inputs, (shape, case.dst), attrs).cost
     return cost.cycles * 1024 / x.size, cost.ddr_cycles * 1024 / x.size
 
@@ -83,7 +84,9 @@ def main() -> None:
         figures = (cycles_and_limit(case, chip, arguments.elements) for chip in chips)
         cells = (f"{cycles / limit:.2f} ({cycles:.0f})" for cycles, limit in figures)
         rows.append([f"{case.src} to {case.dst}", case.label, *cells])
-    table = markdown_table(["Cast", "One scale for", *CHIPS.values()], rows)
+    table = markdown_table(
+        ["Cast", "One scale for", *(soc.removeprefix("ascend").upper() for soc in CHIPS)], rows
+    )
     print(table)
     if arguments.write_docs:
         write_section("device-performance.md", "scaled", table)
