@@ -18,6 +18,7 @@ from .._mindspore.internals import cell_parameters
 from .._mindspore.tensors import TYPE_NAMES, to_tensor
 from ..checkpoint._read import Weight, list_weights
 from ._cells import cell_paths
+from ._codes import holds_codes, set_holds_codes
 from ._magnitudes import leaves
 from ._narrow_weights import SCALE_SUFFIX, BlockCoding, Coding, can_stay_narrow, widen_on_use
 from ._prepare import auto_mixed_precision, is_prepared, refuse_compiled
@@ -205,8 +206,7 @@ def _values(weight: Weight, target: Tensor) -> _Values:
 
 def _wide_type(target: Tensor) -> str:
     dtype = TYPE_NAMES[target.dtype]
-    is_frozen_fp8 = dtype == "uint8" and hasattr(target, "frozen_coding")
-    return "float32" if dtype in _HALVES or is_frozen_fp8 else dtype
+    return "float32" if dtype in _HALVES or holds_codes(target) else dtype
 
 
 def _widened(values: _Values) -> Bits:
@@ -243,8 +243,9 @@ def _fill(values: _Values, slots: list[_Slot], may_stay_narrow: bool) -> None:
     target.data = tensor  # `set_data` would keep the old type.
     if isinstance(target, Parameter):
         target.init_mode = None
+        set_holds_codes(target, stays and values.scale is not None)
     if stays:
-        target.frozen_coding = coding = _coding(values)
+        coding = _coding(values)
         for slot in slots:
             widen_on_use(slot.cell, slot.name, coding)
 

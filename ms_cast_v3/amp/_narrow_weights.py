@@ -2,7 +2,8 @@
 
 A prepared layer's own product takes the stored Parameter, and widens it a block at a time. Any
 other code that a Cell runs, such as attention that reads `out_proj.weight`, finds a property in
-the weight's place, which gives its values in float32. Outside a Cell it gives the Parameter.
+the weight's place, which gives its values in float32. Outside a Cell it gives the Parameter,
+unless that holds FP8 codes, which are not the weight's values.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from .._ops.cast import in_type
 from .._ops.scaled_cast import scaled_cast
 from ._autograd import Multiply
 from ._changes import changes_of, set_attribute, set_method
+from ._codes import holds_codes, refuse_change, refuse_floats, set_holds_codes
 from ._layers import weight_name
 from ._precision import Precision
 from ._products import Linear, take_rows
@@ -32,6 +34,7 @@ from ._products import Linear, take_rows
 SCALE_SUFFIX = "_scale_inv"
 
 _STORED, _CODING = "stored_parameter_", "coding_of_"
+_GUARD = "_guard_of_codes"
 _ATTENTION_WEIGHTS = ("in_proj_weight", "q_proj_weight", "k_proj_weight", "v_proj_weight")
 
 
@@ -80,6 +83,8 @@ def widen_on_use(cell: nn.Cell, name: str, coding: Coding) -> None:
     cell_parameters(cell).pop(name + SCALE_SUFFIX, None)
     if isinstance(coding, BlockCoding):
         cell_parameters(cell)[name + SCALE_SUFFIX] = coding.scale
+        if _GUARD not in vars(cell):
+            set_attribute(cell, _GUARD, cell.register_load_state_dict_pre_hook(refuse_floats))
     if "stored_weight" not in vars(cell):
         return
     if not isinstance(coding, BlockCoding):
@@ -100,7 +105,10 @@ def _thaw(cell: nn.Cell) -> None:
         stored = parameters.get(name)
         if stored is not None and stored.dtype != ms.float32:  # `set_data` would keep its type.
             stored.data = getattr(cell, _CODING + name).widen(stored)
+            set_holds_codes(stored, False)
         parameters.pop(name + SCALE_SUFFIX, None)
+    if _GUARD in vars(cell):
+        vars(cell)[_GUARD].remove()
     object.__setattr__(cell, "__class__", _plain_class(cell))
 
 
@@ -200,10 +208,12 @@ def _reader(name: str) -> Callable[[Any], Tensor]:
 
 def _read_eagerly(cell: nn.Cell, name: str) -> Tensor:
     stored = cell_parameters(cell)[name]
-    if stored is None or stored.dtype == ms.float32 or not _runs_in_a_cell(sys._getframe(2)):
+    if stored is None or stored.dtype == ms.float32:
+        return stored
+    if not (holds_codes(stored) or _runs_in_a_cell(sys._getframe(2))):
         return stored
     values = getattr(cell, _CODING + name).widen(stored)
-    values.__class__, values.frozen_name = _Widened, stored.name
+    values.__class__, values.frozen = _Widened, stored
     return values
 
 
@@ -228,15 +238,33 @@ def _runs_in_a_cell(frame: FrameType | None) -> bool:
 class _Widened(Tensor):
     """A copy, so whatever would change the weight through it has to fail."""
 
-    frozen_name: str
+    frozen: Parameter
+
+    @property
+    def name(self) -> str:
+        return str(self.frozen.name)
+
+    @property
+    def requires_grad(self) -> bool:
+        return bool(self.frozen.requires_grad)
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        self.frozen.requires_grad = value
 
     @property
     def data(self) -> Tensor:
         return self
 
+    @data.setter
+    def data(self, value: Tensor) -> None:
+        self._refuse()
+
     def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        if holds_codes(self.frozen):
+            refuse_change(self.name)
         raise RuntimeError(
-            f"{self.frozen_name!r} is frozen in a narrow type, so inside a Cell it reads as a "
+            f"{self.name!r} is frozen in a narrow type, so inside a Cell it reads as a "
             "float32 copy, which cannot be changed; before load_frozen, name its layer in "
             "auto_mixed_precision(network, exclude=...), to keep it a float32 Parameter"
         )

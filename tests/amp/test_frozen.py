@@ -1,5 +1,6 @@
 """Frozen narrow weights from a checkpoint, with float32 adapters beside them."""
 
+import copy
 import json
 
 import mindspore as ms
@@ -240,7 +241,7 @@ def test_code_that_reads_a_narrow_weight_gets_its_values(dtype, tmp_path):
 
     for name in ("up.weight", "down.weight", "attention.self_attn.out_proj.weight"):
         assert to_bits(network.state_dict()[name]).tobytes() == tensors[name].tobytes()
-    assert network.up.weight is network.state_dict()["up.weight"]
+    assert (network.up.weight is network.state_dict()["up.weight"]) == (config is None)
 
     amp.restore(network)
     assert type(network.up) is Doubled
@@ -305,6 +306,40 @@ def test_an_excluded_layer_gets_fp8_weights_with_their_scales_applied(tmp_path):
     network = amp.auto_mixed_precision(nn.SequentialCell([nn.Dense(6, 10)]), exclude="0")
     assert amp.load_frozen(network, save(tmp_path, tensors, config)) == ["0.bias"]
     np.testing.assert_array_equal(network[0].weight.asnumpy(), values["0.weight"], strict=True)
+
+
+@pytest.fixture
+def in_fp8(tmp_path):
+    """A layer that is frozen in FP8, and its weight's values."""
+    tensors, values, config = stored_as("float8_e4m3fn", {"0.weight": normal(10, 6)})
+    network = nn.SequentialCell([nn.Dense(6, 10, has_bias=False)])
+    amp.load_frozen(network, save(tmp_path, tensors, config))
+    return network, values["0.weight"]
+
+
+def test_an_fp8_weight_reads_as_its_values_outside_a_cell_too(in_fp8):
+    network, values = in_fp8
+    np.testing.assert_array_equal(network[0].weight.asnumpy(), values, strict=True)
+
+
+@pytest.mark.parametrize("duplicate", [lambda network: network, copy.deepcopy])
+def test_floats_are_never_taken_for_fp8_codes(in_fp8, duplicate, tmp_path):
+    network, values = duplicate(in_fp8[0]), in_fp8[1]
+    floats = ms.Tensor(normal(10, 6, seed=1))
+    for weight in (network[0].weight, network.state_dict()["0.weight"]):
+        with pytest.raises(RuntimeError, match=r"frozen in FP8.*amp\.restore"):
+            weight.set_data(floats)
+        with pytest.raises(RuntimeError, match="frozen in FP8"):
+            weight.requires_grad = True
+    with pytest.raises(RuntimeError, match="frozen in FP8"):
+        network.load_state_dict({"0.weight": floats}, strict=False)
+
+    network.load_state_dict(in_fp8[0].state_dict())
+    amp.load_frozen(network, tmp_path)
+    np.testing.assert_array_equal(network[0].weight.asnumpy(), values)
+    amp.restore(network).load_state_dict({"0.weight": floats})
+    network[0].weight.requires_grad = True
+    np.testing.assert_array_equal(network.trainable_params()[0].asnumpy(), floats.asnumpy())
 
 
 def test_a_change_to_a_narrow_weight_from_inside_is_refused_and_names_the_fix(tmp_path):
