@@ -6,11 +6,12 @@ arithmetic safe once the network is in float16, so `check_float16` has to see it
 
 from __future__ import annotations
 
-import linecache
-import re
+import dis
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from types import CodeType
 from typing import Any
 
 import mindspore as ms
@@ -20,8 +21,6 @@ from mindspore import Tensor, ops
 Listener = Callable[[Tensor, Tensor, bool], Tensor]
 
 _CASTS = (*((Tensor, name) for name in ("astype", "to", "float", "type")), (ops.Cast, "__call__"))
-# `x.to(ms.float32)` and `x.to(weight.dtype)` pass the very same object. Only the text differs.
-_NAMES_FLOAT32 = re.compile(r"float32|\.float\(\)")
 
 
 @contextmanager
@@ -32,11 +31,11 @@ def watching_upcasts(listener: Listener) -> Iterator[None]:
                 stack.callback(setattr, owner, name, vars(owner)[name])
             else:
                 stack.callback(delattr, owner, name)
-            setattr(owner, name, _watched(getattr(owner, name), listener))
+            setattr(owner, name, _watched(getattr(owner, name), name, listener))
         yield
 
 
-def _watched(cast: Callable[..., Any], listener: Listener) -> Callable[..., Any]:
+def _watched(cast: Callable[..., Any], name: str, listener: Listener) -> Callable[..., Any]:
     def watched(*arguments: Any, **keywords: Any) -> Any:
         result = cast(*arguments, **keywords)
         source = next((each for each in arguments if isinstance(each, Tensor)), None)
@@ -48,7 +47,22 @@ def _watched(cast: Callable[..., Any], listener: Listener) -> Callable[..., Any]
                 return result
             if caller.f_code.co_name == "cast":
                 caller = caller.f_back
-        line = linecache.getline(caller.f_code.co_filename, caller.f_lineno)
-        return listener(source, result, bool(_NAMES_FLOAT32.search(line)))
+        is_named = name == "float" or _names_float32(caller.f_code, caller.f_lasti)
+        return listener(source, result, is_named)
 
     return watched
+
+
+@lru_cache(maxsize=256)
+def _names_float32(code: CodeType, offset: int) -> bool:
+    """Whether the last name or string among the arguments of the call at `offset` says float32.
+
+    `x.to(ms.float32)` and `x.to(weight.dtype)` pass the very same object. Only the code differs.
+    """
+    *before, _call = (each for each in dis.get_instructions(code) if each.offset <= offset)
+    for each in reversed(before):
+        if each.opname.startswith("LOAD_") and isinstance(each.argval, str):
+            return "float32" in each.argval
+        if each.opname not in ("LOAD_CONST", "KW_NAMES", "PRECALL", "EXTENDED_ARG"):
+            break
+    return False

@@ -136,15 +136,29 @@ def casts_to_its_own_type(x):
     return rms_norm(x.astype(x.dtype))
 
 
-@pytest.mark.parametrize(
-    "norm", [rms_norm, careful_rms_norm, narrows_too_early, casts_to_its_own_type]
-)
+def narrows_on_the_same_line(x):
+    return x * ms.ops.rsqrt(x.float().pow(2).to(x.dtype).mean(-1, True))
+
+
+def casts_over_several_lines(x):
+    wide = ms.ops.cast(
+        x,
+        ms.float32,
+    )
+    return rms_norm(wide).to(x.dtype)
+
+
+CAREFUL = (careful_rms_norm, casts_over_several_lines)
+CARELESS = (rms_norm, narrows_too_early, casts_to_its_own_type, narrows_on_the_same_line)
+
+
+@pytest.mark.parametrize("norm", [*CAREFUL, *CARELESS])
 def test_the_verdict_on_a_norm_is_what_float16_then_does(norm):
     x = np.float32([[24108, 3, -5, 1]])
     in_float16 = norm(ms.Tensor(x.astype(np.float16))).asnumpy()
     works = bool(np.allclose(in_float16, norm(ms.Tensor(x)).asnumpy(), rtol=0.01))
 
-    assert works == (norm is careful_rms_norm)
+    assert works == (norm in CAREFUL)
     assert check(norm, x).safe == works
     assert amp.check_float16(Calls(norm), ms.Tensor(x.astype(np.float16))).safe == works
     assert amp.check_float16(amp.auto_mixed_precision(Calls(norm), "float16"), ms.Tensor(x)).safe
