@@ -1,6 +1,6 @@
 """Measure mixed-precision training against float32, for the tables in docs/amp.md.
 
-Usage: python benchmarks/bench_amp.py [step] [digits] [parallel] [lora] [--write-docs]
+Usage: python benchmarks/bench_amp.py [step] [digits] [lora] [--write-docs]
 
 Memory is the process's peak resident set, which needs Linux. Each figure gets a new process.
 """
@@ -150,11 +150,6 @@ def data_parallel_losses(epochs: int) -> dict[str, float]:
     return losses
 
 
-def parallel_table() -> str:
-    losses = data_parallel_losses(epochs=3)
-    return markdown_table(("", *losses), [("Final training loss", *losses.values())])
-
-
 def measure_lora(compute_dtype: str | None) -> tuple[Any, list[float], float]:
     """The first logits, each epoch's loss, and the peak MiB above that of the imports alone."""
     import mindspore as ms
@@ -211,7 +206,6 @@ def lora_table() -> str:
 TABLES = {
     "step": step_table,
     "digits": digits_table,
-    "parallel": parallel_table,
     "lora": lora_table,
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 from mindspore import Tensor, mint, nn, ops
@@ -55,7 +56,8 @@ def prepare_between_layers(cell: nn.Cell) -> None:
     if cls in _NEVER_REPEATED:
         set_method(cell, "construct_unrounded", cell.construct.__func__)
         set_attribute(cell, "round_result", RoundResult())
-        set_method(cell, "construct", _round_result)
+        names_input = "input" in inspect.signature(cls.construct).parameters
+        set_method(cell, "construct", _round_for_input if names_input else _round_for_x)
     elif cls in (nn.ReLU, mint.nn.ReLU) and not getattr(cell, "inplace", False):
         set_attribute(cell, "activation", RoundedRelu())
         set_method(cell, "construct", _activate_input)
@@ -69,7 +71,14 @@ def prepare_between_layers(cell: nn.Cell) -> None:
             recompute_primitive(cell, name)
 
 
-def _round_result(self: Any, x: Tensor) -> Tensor:
+# Each names its argument as the original does.
+
+
+def _round_for_input(self: Any, input: Tensor) -> Tensor:
+    return self.round_result(self.construct_unrounded(input))
+
+
+def _round_for_x(self: Any, x: Tensor) -> Tensor:
     return self.round_result(self.construct_unrounded(x))
 
 

@@ -6,9 +6,10 @@ Its class, its parameters, their names and ties, and its hooks all stay as they 
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, field
 from types import MethodType
-from typing import Any
+from typing import Any, NoReturn
 
 from mindspore import nn
 
@@ -17,7 +18,7 @@ from ._precision import Precision
 from ._source import copy_function
 from ._storage import Internal, recompute_in_graphs
 
-_RECORD = "_ms_cast_v3_changes"
+_RECORD, _SET_ASIDE = "_ms_cast_v3_changes", "_ms_cast_v3_plain"
 
 
 @dataclass
@@ -33,6 +34,14 @@ class Changes:
     #: What else `undo` is to do to the cell, first.
     on_undo: list[Callable[[nn.Cell], None]] = field(default_factory=list)
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a prepared network cannot be pickled; save a checkpoint, or call amp.restore first"
+        )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Changes:
+        return Changes(**deepcopy(vars(self), memo))
+
     @property
     def excluded(self) -> bool:
         return self.precision is None or not self.precision.rounds
@@ -45,6 +54,9 @@ def changes_of(cell: nn.Cell) -> Changes | None:
 
 
 def begin(cell: nn.Cell, precision: Precision | None) -> None:
+    if _SET_ASIDE in vars(cell):
+        vars(cell)[_RECORD] = vars(cell).pop(_SET_ASIDE)
+        undo(cell)
     setattr(cell, _RECORD, Changes(precision))
 
 
@@ -83,15 +95,18 @@ def recompute_primitive(cell: nn.Cell, name: str) -> None:
         primitive.recompute()
 
 
-def forget(cell: nn.Cell) -> Changes:
-    changes: Changes = vars(cell).pop(_RECORD)
-    return changes
+def set_aside(cell: nn.Cell) -> bool:
+    """Have the cell count as unprepared. Its changes, if any, last until the next `begin`."""
+    changes = vars(cell).pop(_RECORD)
+    if changes.names:
+        vars(cell)[_SET_ASIDE] = changes
+    return bool(changes.names)
 
 
 def undo(cell: nn.Cell) -> None:
     for step in vars(cell)[_RECORD].on_undo:
         step(cell)
-    changes = forget(cell)
+    changes = vars(cell).pop(_RECORD)
     for name in changes.names:
         earlier = changes.earlier.get(name)
         if not isinstance(earlier, nn.Cell):

@@ -61,8 +61,9 @@ def _takes(a: Any, b: Any) -> bool:
     return takes
 
 
-def _is_one(length: int) -> bool:
-    return bool(ops.isconstant(length) and length == 1)
+def _is(length: int, expected: int) -> bool:
+    """Not if a graph learns the length only as it runs."""
+    return bool(ops.isconstant(length) and length == expected)
 
 
 def _broadcast_batch(x: Tensor, other: Tensor) -> Tensor:
@@ -99,15 +100,12 @@ class _MatMul(Internal):
     __call__ = construct
 
     def _multiply(self, a: Tensor, b: Tensor) -> Tensor:
-        if (
-            a.ndim > 1
-            and not (self.ta or self.tb)
-            and _is_one(a.shape[-1])
-            and _is_one(b.shape[-2])
-        ):
+        if a.ndim > 1 and not (self.ta or self.tb) and _is(a.shape[-1], 1) and _is(b.shape[-2], 1):
             # An outer product has no sum. Rotary embeddings multiply positions this way, and
             # bfloat16 would not tell position 257 from 256.
             return mint.mul(in_type(a, ms.float32), in_type(b, ms.float32))
+        if not (self.ta or self.tb) and _is(a.shape[-1], 0):
+            return mint.matmul(in_type(a, ms.float32), in_type(b, ms.float32))
         if b.ndim == 2 and (a.ndim == 2 or not self.ta):
             return self.matrices(a, b)
         return self.batches(_broadcast_batch(a, b), _broadcast_batch(b, a))
@@ -345,17 +343,14 @@ def _stand_ins(target: str, precision: Precision) -> StandIns:
     functions[conv2d] = _MintConv2d(conv2d, precision).construct
     if target == "CPU":
         functions[ops.softmax] = _softmax_stand_in()
-    classes = _class_stand_ins(precision)
+    functions |= _class_stand_ins(precision)
 
     def for_value(value: Any) -> Any:
         if isinstance(value, ops.Primitive):
             return for_primitive(value, precision) or value
-        return functions.get(value, value) if isinstance(value, FunctionType) else value
+        return functions.get(value, value) if isinstance(value, (FunctionType, type)) else value
 
-    def for_callee(value: Any) -> Any:
-        return classes.get(value, value) if isinstance(value, type) else value
-
-    return StandIns(for_value, for_callee, _binary_stand_ins(product), follows)
+    return StandIns(for_value, _binary_stand_ins(product), follows)
 
 
 def stand_ins(precision: Precision) -> StandIns:

@@ -23,7 +23,7 @@ _RECURRENT_MODES = {nn.LSTM: "LSTM", nn.GRU: "GRU"}
 
 def _dense(self: Any, x: Tensor) -> Tensor:
     weight, extra = self.stored_weight()
-    y = self.matmul(x, weight, self.bias, extra)
+    y = self.matmul(x, weight, self.bias if self.has_bias else None, extra)
     return self.activation(y) if self.activation_flag else y
 
 
@@ -33,7 +33,7 @@ def _linear(self: Any, x: Tensor) -> Tensor:
 
 
 def _conv2d(self: Any, x: Tensor) -> Tensor:
-    return self.conv2d(x, self.stored_weight()[0], self.bias)
+    return self.conv2d(x, self.stored_weight()[0], self.bias if self.has_bias else None)
 
 
 # Rounding the rows that were looked up equals rounding the table, and is far less work.

@@ -12,8 +12,8 @@ from .._ops.cast import cast_v3
 from . import _changes, _functions, _layers
 from ._cells import cell_paths
 from ._prepare import Network
-from ._rewriter import Rewriter, StandIns
-from ._takeover import point_recomputation_at_construct, rewrite
+from ._rewriter import StandIns
+from ._takeover import Takeover, point_recomputation_at_construct
 
 
 def restore(network: Network) -> Network:
@@ -34,14 +34,15 @@ def restore(network: Network) -> Network:
         >>> mindspore.export(amp.restore(network), ops.ones((1, 4)),
         ...                  file_name="dense", file_format="MINDIR")
     """
+    takeover = Takeover()
     for cell in {id(cell): cell for _, cell in cell_paths(network)}.values():
         changes = _changes.changes_of(cell)
         if changes is not None:
             _changes.undo(cell)
             _widen_frozen_weight(cell)
         _changes.begin(cell, None)
-        rewrite(cell, Rewriter(type(cell), _PLAIN))
-        if _changes.forget(cell).names or changes is not None:
+        takeover.rewrite(cell, _PLAIN, {})
+        if _changes.set_aside(cell) or changes is not None:
             point_recomputation_at_construct(cell)
             internals.forget_graphs(cell)
     return network
@@ -62,4 +63,4 @@ def _plain(value: Any) -> Any:
     return _plain_matmul if value is _functions.matmul else value
 
 
-_PLAIN = StandIns(_plain, lambda callee: callee, {}, _functions.follows)
+_PLAIN = StandIns(_plain, {}, _functions.follows)

@@ -12,7 +12,7 @@ from .._mindspore import internals
 from . import _functions, _layers
 from ._changes import changes_of, set_attribute
 from ._precision import Precision
-from ._rewriter import Rewriter, StandIns, bound_to
+from ._rewriter import ATTRIBUTES, Attributes, Rewriter, StandIns, bound_to
 from ._source import closure_of, copy_function
 
 
@@ -24,35 +24,40 @@ class Takeover:
 
     def take(self, cell: nn.Cell, precision: Precision) -> None:
         constructs = _layers.convert(cell, precision)
-        key = (type(cell), precision, *constructs)
-        if key not in self._rewriters:
-            stand_ins = _functions.stand_ins(precision)
+        self.rewrite(cell, _functions.stand_ins(precision), constructs)
+
+    def rewrite(self, cell: nn.Cell, stand_ins: StandIns, constructs: dict[Any, Any]) -> None:
+        def rewriter_for(held: frozenset[str]) -> Rewriter:
+            key = (type(cell), id(stand_ins), held, *constructs)
             for_value = partial(_for_value, constructs, stand_ins)
-            self._rewriters[key] = Rewriter(type(cell), stand_ins._replace(for_value=for_value))
-        rewrite(cell, self._rewriters[key])
+            fresh = Rewriter(type(cell), stand_ins._replace(for_value=for_value), held)
+            return self._rewriters.setdefault(key, fresh)
+
+        changes = changes_of(cell)
+        assert changes is not None
+        own = {name: value for name, value in vars(cell).items() if name not in changes.names}
+        plain = rewriter_for(frozenset())
+        held = frozenset(name for name, value in own.items() if plain.convert(value) is not value)
+        if held:
+            set_attribute(cell, ATTRIBUTES, Attributes(cell, plain))
+
+        methods = {
+            name: each for name, each in _methods(type(cell)).items() if name not in vars(cell)
+        }
+        for name, value in own.items():
+            if isinstance(value, MethodType) and value.__self__ is cell:
+                methods[name] = value
+        rewriter = rewriter_for(held)
+        for name, method in methods.items():
+            function = getattr(method, "__func__", method)
+            if (converted := rewriter.convert(function)) is not function:
+                set_attribute(cell, name, bound_to(cell, method, converted))
 
 
 def _for_value(constructs: dict[Any, Any], stand_ins: StandIns, value: Any) -> Any:
     if isinstance(value, FunctionType) and value in constructs:
         return constructs[value]
     return stand_ins.for_value(value)
-
-
-def rewrite(cell: nn.Cell, rewriter: Rewriter) -> None:
-    changes = changes_of(cell)
-    assert changes is not None
-    for name, value in list(vars(cell).items()):
-        if name in changes.names:
-            continue
-        if isinstance(value, MethodType) and value.__self__ is cell:
-            if (converted := rewriter.convert(value.__func__)) is not value.__func__:
-                set_attribute(cell, name, MethodType(converted, cell))
-        elif (converted := rewriter.convert(value)) is not value:
-            set_attribute(cell, name, converted)
-    for name, method in _methods(type(cell)).items():
-        function = getattr(method, "__func__", method)
-        if name not in vars(cell) and (converted := rewriter.convert(function)) is not function:
-            set_attribute(cell, name, bound_to(cell, method, converted))
 
 
 def _methods(cls: type) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from mindspore.ops import matmul as imported_matmul
 
 from ms_cast_v3 import amp
 from tests.amp.networks import (
+    MODES,
     eighths,
     in_mode,
     normal,
@@ -206,6 +207,46 @@ def test_outer_products_and_other_types_are_not_rounded():
         x = ms.Tensor(np.float32(x) / (32 if function is other_types else 1))
         mixed = amp.auto_mixed_precision(Calls(function))
         np.testing.assert_array_equal(mixed(x).asnumpy(), function(None, x).asnumpy())
+
+
+def eager(a, b):
+    return a @ b
+
+
+class Chooses(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.held, self.primitive = eager, ops.MatMul(transpose_b=True)
+
+    def construct(self, x):
+        alias = eager if self.held is eager and self.primitive.transpose_b else ops.add
+        return alias(x, x) + self.held(x, x) + eager(x, x) * len({eager, self.held})
+
+
+def test_functions_keep_their_identity():
+    network, x = amp.auto_mixed_precision(Chooses()), eighths(4, 4, seed=1)
+    np.testing.assert_array_equal(network(ms.Tensor(x)).asnumpy(), 3 * rounded(x @ x))
+    assert [run.count for run in amp.explain(network, ms.Tensor(x)).products] == [3]
+    assert not list(network.cells())
+
+
+class Rebound(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.held = eager
+
+    def construct(self, x):
+        return self.held(x, x) + eager(x, x)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_name_may_be_bound_anew_after_preparing(mode, monkeypatch):
+    network, x = amp.auto_mixed_precision(Rebound()), normal(4, 4)
+    network.held = scores
+    monkeypatch.setitem(globals(), "eager", ops.mul)
+    with in_mode(mode):
+        y = network(ms.Tensor(x)).asnumpy()
+    np.testing.assert_allclose(y, rounded(rounded(x) @ rounded(x).T) + x * x, atol=1e-6)
 
 
 PRODUCTS = {"by a key": ops.matmul}

@@ -2,11 +2,12 @@
 
 import copy
 import gc
+import pickle
 
 import mindspore as ms
 import numpy as np
 import pytest
-from mindspore import nn, ops
+from mindspore import mint, nn, ops
 
 from ms_cast_v3 import amp
 from ms_cast_v3.amp import _storage
@@ -101,6 +102,20 @@ def test_a_network_may_call_its_own_base_class(mode):
     with in_mode(mode):
         y = run(network, IDS)
     np.testing.assert_array_equal(y, rounded(network[0].embedding_table.asnumpy())[IDS] + 1)
+
+
+def test_a_layer_s_switches_and_argument_names_still_hold():
+    layer, dropout = nn.Dense(8, 4, "zeros", "ones"), mint.nn.Dropout()
+    amp.auto_mixed_precision(nn.SequentialCell(layer, dropout))
+    layer.has_bias = False
+    assert not dropout(input=layer(x=ms.Tensor(X))).asnumpy().any()
+
+
+def test_a_network_can_be_pickled_once_it_is_restored():
+    network = amp.auto_mixed_precision(nn.SequentialCell(nn.Flatten()))
+    with pytest.raises(TypeError, match=r"call amp\.restore first"):
+        pickle.dumps(network)
+    np.testing.assert_array_equal(run(pickle.loads(pickle.dumps(amp.restore(network)))), X)
 
 
 def test_a_prepared_network_can_be_copied():
