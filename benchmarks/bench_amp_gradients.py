@@ -1,6 +1,6 @@
 """Compare amp's gradients with float32's, beside `torch.autocast` on the same weights and batch.
 
-Usage: python benchmarks/bench_amp_gradients.py [PATTERN] [--eager-only] [--write-docs]
+Usage: python benchmarks/bench_amp_gradients.py [PATTERN] [--all] [--write-docs]
 
 The networks are made of each framework's own layers. Some are published designs, and the rest are
 built to be ill-conditioned. An error is the norm of the difference over the norm of float32's
@@ -228,8 +228,8 @@ def mindspore_gradient(network: nn.Cell, case: Case, x: Array, *, compiled: bool
     return flat([each.asnumpy() for each in found])
 
 
-def errors(case: Case, modes: tuple[bool, ...]) -> tuple[list[float], float]:
-    """amp's worst over the modes, for float32 and for float16 compute, and autocast's."""
+def errors(case: Case, runs: list[tuple[str, bool]]) -> tuple[list[float], float]:
+    """amp's for each compute type, eager or compiled, and autocast's."""
     torch.manual_seed(0)
     model, random = in_torch(*case.layers), np.random.default_rng(0)
     list(model.parameters())[-1].data += case.bias
@@ -254,11 +254,8 @@ def errors(case: Case, modes: tuple[bool, ...]) -> tuple[list[float], float]:
     if not plain < LIMIT / 10:
         raise RuntimeError(f"the two float32 networks are not the same: {plain:.2%} apart")
     ours = [
-        max(
-            error(mindspore_gradient(amp.auto_mixed_precision(twin(), dtype), case, x, compiled=m))
-            for m in modes
-        )
-        for dtype in ("float32", "float16")
+        error(mindspore_gradient(amp.auto_mixed_precision(twin(), dtype), case, x, compiled=graph))
+        for dtype, graph in runs
     ]
     return ours, error(torch_gradient(model, names, case, x, autocast=True))
 
@@ -270,22 +267,24 @@ def percent(error: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pattern", nargs="?", default="", help="part of a network's name")
-    parser.add_argument("--eager-only", action="store_true", help="leave out the graphs")
+    parser.add_argument("--all", action="store_true", help="also float16 in graphs: much slower")
     parser.add_argument("--write-docs", action="store_true", help="rewrite docs/amp.md's table")
     options = parser.parse_args()
-    if options.write_docs and (options.pattern or options.eager_only):
+    if options.write_docs and options.pattern:
         parser.error("--write-docs needs the whole table")
 
+    runs = [("float32", False), ("float32", True), ("float16", False)]
+    runs += [("float16", True)] * options.all
     rows, missed = [], []
     for name, case in CASES.items():
         if options.pattern in name:
-            ours, theirs = errors(case, (False,) if options.eager_only else (False, True))
+            ours, theirs = errors(case, runs)
             rows.append((name, *map(percent, (*ours, theirs))))
             print(*rows[-1], sep="\t", flush=True)
             if not all(each < LIMIT or each < TIMES_AUTOCAST * theirs for each in ours):
                 missed.append(name)
     if options.write_docs:
-        header = ("Network", "amp, float32 compute", "amp, float16 compute", "`torch.autocast`")
+        header = ("Network", *(dtype + ", graph" * graph for dtype, graph in runs), "`autocast`")
         write_section("amp.md", "gradients", markdown_table(header, rows))
     if missed:
         raise SystemExit(f"over {LIMIT:.0%} and {TIMES_AUTOCAST} times autocast's error: {missed}")

@@ -13,7 +13,7 @@ from itertools import compress
 from typing import Any
 
 import mindspore as ms
-from mindspore import Parameter, Tensor, nn, ops
+from mindspore import Parameter, Tensor, mint, nn, ops
 
 from .._mindspore import internals
 from .._mindspore.tensors import Shape
@@ -156,6 +156,10 @@ class _EagerProduct(internals.Function):
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         product, extra, x_shape, right_shape, types = ctx.facts
+        if 0 in dy.shape:  # MindSpore's CPU kernels leave a sum of nothing uninitialised.
+            facts = zip((x_shape, right_shape, dy.shape[1:2]), types, ctx.needs_input_grad)
+            zeros = [mint.zeros(shape, dtype=of) if wanted else None for shape, of, wanted in facts]
+            return *zeros, None
         dx = dright = dbias = None
         with blocking():
             x, right = saved_unwidened(ctx)

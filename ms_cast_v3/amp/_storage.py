@@ -24,6 +24,7 @@ from mindspore import Tensor, nn, ops
 
 from .._core import cpu
 from .._mindspore import internals
+from .._mindspore.memory import release_spare_blocks
 from .._mindspore.tensors import Shape, to_bits
 from .._ops.cast import cast_v3, in_type
 from ._blocking import blocking
@@ -168,7 +169,9 @@ def with_hooks(construct: Callable[..., Any]) -> Callable[..., Any]:
             if not internals.records_gradients():
                 return construct(self, *args, **kwargs)
             with ms.saved_tensors_hooks(_pack, _unpack):
-                return construct(self, *args, **kwargs)
+                result = construct(self, *args, **kwargs)
+        release_spare_blocks()  # Memory peaks next, as the backward pass begins.
+        return result
 
     return construct_with_hooks
 

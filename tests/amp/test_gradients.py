@@ -268,3 +268,13 @@ def test_a_softmax_in_a_graph_has_the_built_in_gradient():
     )
     for pair in zip(*results):
         np.testing.assert_allclose(*pair, rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize("compute", ["float32", "float16"])
+def test_an_empty_batch_gives_gradients_of_zero(compute):
+    layer = amp.auto_mixed_precision(nn.Dense(4, 3), compute)
+    pull_back(layer, normal(2, 4), normal(2, 3))  # Leaves other values in the memory pool.
+    _, dx, dweight, dbias = pull_back(layer, normal(0, 4), normal(0, 3))
+    assert dx.shape == (0, 4)
+    np.testing.assert_array_equal(dweight, np.zeros((3, 4), np.float32), strict=True)
+    np.testing.assert_array_equal(dbias, np.zeros(3, np.float32), strict=True)
