@@ -35,8 +35,6 @@ def environment(
         "ASCEND_OPP_PATH": str(home / "opp"),
         "MS_CAST_V3_SIMULATED_SOC": soc,
         "MS_ALLOC_CONF": "enable_vmm:False",
-        # Otherwise indexing in a graph is a StridedSlice, which needs CANN's graph engine.
-        "MS_DEV_TENSOR_INDEX_BOOST": "1",
     }
     runtime = os.environ.get("MS_DEV_RUNTIME_CONF", "")
     if (os.cpu_count() or 1) <= 2 and "switch_inline" not in runtime:

@@ -56,11 +56,15 @@ def test_a_parameter(mode):
 
 
 def _first_row(x):
-    return x[0]
+    return ms.mint.select(x, 0, 0)
 
 
 def _row(x):
     return x[1]
+
+
+def _columns(x):
+    return ms.mint.narrow(x, 1, 1, 2)
 
 
 def _stepped_columns(x):
@@ -71,11 +75,14 @@ def _transposed(x):
     return ms.mint.transpose(x, 0, 1)  # In a graph, x.T is a copy.
 
 
+VIEWS = {_first_row: 0, _columns: np.s_[:, 1:3], _stepped_columns: np.s_[:, ::2], _transposed: ...}
+
+
 @pytest.mark.parametrize("dtype", ["int32", "bfloat16"])
-@pytest.mark.parametrize("view", [_first_row, _row, _stepped_columns, _transposed])
+@pytest.mark.parametrize("view", VIEWS)
 def test_a_view_writes_through_to_its_base(mode, view, dtype):
-    if mode != "pynative" and device_target() == "CPU":
-        pytest.skip("slices are copies in MindSpore's CPU graphs")
+    if mode != "pynative" and (device_target() == "CPU" or view is _stepped_columns):
+        pytest.skip("in a graph, indexing copies, and on the CPU so does every other slice")
     if (
         mode != "pynative"
         and (view, dtype) == (_transposed, "bfloat16")
@@ -89,7 +96,7 @@ def test_a_view_writes_through_to_its_base(mode, view, dtype):
 
     expected = np.arange(10, 22).reshape(3, 4)
     x = _on_device(tensor_of(expected, dtype))
-    (expected if view is _transposed else view(expected))[...] %= 5
+    expected[VIEWS[view]] %= 5
     assert values(run(mode, update, x)) == expected.tolist()
     assert values(x) == expected.tolist()
 

@@ -41,8 +41,11 @@ void Array::StoreIn(In out) const {
 }
 
 Dims IntegersIn(In tensor) {
-  const Array array(tensor);
-  return {array.values.begin(), array.values.end()};
+  Dims integers;
+  ForEachElement(tensor->GetViewShape(), {tensor}, [&](char* const* at) {
+    integers.push_back(LoadElement(at[0], tensor->GetDataType()));
+  });
+  return integers;
 }
 
 size_t AxisOf(int64_t axis, size_t rank) {

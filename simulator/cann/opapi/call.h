@@ -24,6 +24,10 @@ struct Call {
   const aclopAttr& attributes;
 };
 
+// indexing.cpp
+void StridedSlice(const Call& call);
+void StridedSliceGrad(const Call& call);
+
 // windows.cpp
 void Conv2D(const Call& call);
 void Conv2DBackpropInput(const Call& call);

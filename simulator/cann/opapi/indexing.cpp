@@ -1,7 +1,8 @@
 // Stand-ins for CANN's built-in operators that pick, spread and split elements.
+#include <algorithm>
 #include <cstring>
 
-#include "operators.h"
+#include "call.h"
 #include "simulator/chip/violation.h"
 
 using namespace ms_cast_v3::sim;
@@ -74,7 +75,58 @@ Work Repeat(In self, In out) {
           }};
 }
 
+// The part of `whole` that inputs 1 to 3 and the masks select, as in TensorFlow's StridedSlice.
+// New axes are left out, since they move no element.
+aclTensor Sliced(const Call& call, In whole) {
+  const Dims begin = IntegersIn(call.in[1]), end = IntegersIn(call.in[2]);
+  const Dims steps = IntegersIn(call.in[3]);
+  const auto has = [&](const char* mask, size_t i) { return call.List(mask).at(0) >> i & 1; };
+  aclTensor view = *whole;
+  for (size_t i = 0, axis = 0; i < begin.size(); ++i) {
+    if (has("ellipsis_mask", i)) {
+      axis = DimsOf(&view).size();
+      for (size_t later = i + 1; later < begin.size(); ++later)
+        axis -= !has("new_axis_mask", later);
+    } else if (has("new_axis_mask", i)) {
+      continue;
+    } else if (const int64_t length = DimsOf(&view).at(axis); has("shrink_axis_mask", i)) {
+      view = WithAxis(&view, axis, {}, {}, Inside(begin[i] + (begin[i] < 0) * length, &view, axis));
+    } else {
+      const int64_t step = steps[i], low = step < 0 ? -1 : 0, high = low + length;
+      const auto bound = [&](int64_t at) { return std::clamp(at + (at < 0) * length, low, high); };
+      const int64_t first = has("begin_mask", i) ? (step < 0 ? high : low) : bound(begin[i]);
+      const int64_t stop = has("end_mask", i) ? (step < 0 ? low : high) : bound(end[i]);
+      const int64_t count =
+          std::max<int64_t>((stop - first + step - (step < 0 ? -1 : 1)) / step, 0);
+      view = WithAxis(&view, axis, {count}, {view.GetViewStrides()[axis] * step}, first);
+      ++axis;
+    }
+  }
+  return view;
+}
+
+// A dense tensor, seen in the shape of another with as many elements.
+aclTensor ShapedAs(In dense, In other) {
+  if (dense->GetViewShape().GetShapeSize() != other->GetViewShape().GetShapeSize()) {
+    throw Violation("a slice has the wrong number of elements");
+  }
+  aclTensor view = *dense;
+  view.SetViewShape(other->GetViewShape());
+  return view;
+}
+
 }  // namespace
+
+void ms_cast_v3::sim::StridedSlice(const Call& call) {
+  const aclTensor part = Sliced(call, call.in[0]), out = ShapedAs(call.out[0], &part);
+  CopyBits(&part, &out);
+}
+
+void ms_cast_v3::sim::StridedSliceGrad(const Call& call) {
+  const aclTensor part = Sliced(call, call.out[0]), gradient = ShapedAs(call.in[4], &part);
+  Fill(call.out[0], 0).run();
+  CopyBits(&gradient, &part);
+}
 
 Work ms_cast_v3::sim::Split(In self, int64_t axis, const Tensors& parts) {
   Tensors tensors = parts;

@@ -166,6 +166,8 @@ const std::map<std::string, Kernel> kKernels = {
     {"Split", {kEveryType, RUN(Split(call.in[1], IntegersIn(call.in[0]).at(0), call.out).run())}},
     {"Pack", {kEveryType, RUN(Stack(call.in, call.Attribute("axis"), call.out[0]))}},
     {"Unpack", {kEveryType, RUN(Unstack(call.in[0], call.Attribute("axis"), call.out))}},
+    {"StridedSlice", {kEveryType, StridedSlice}},
+    {"StridedSliceGrad", {kNumbers, StridedSliceGrad}},
     {"GatherV2", {kEveryType, GatherV2}},
     {"OneHot", {kFloats | kInt32 | kInt64, OneHot}},
     {"UnsortedSegmentSum", {kFloats | kInt32, UnsortedSegmentSum}},

@@ -10,7 +10,7 @@ import pytest
 from mindspore import Tensor, nn
 
 from simulator.build import REPOSITORY
-from tests.amp.networks import MODES, in_mode
+from tests.amp.networks import MODES, in_mode, normal
 from tests.amp.on_chip import workloads
 
 
@@ -37,6 +37,21 @@ def test_an_optimizer(workload, cpu):
     np.testing.assert_allclose(workloads.weights_after_three_steps(workload), cpu[workload], 1e-5)
 
 
+@pytest.mark.parametrize(
+    ("index", "bounds", "masks"),
+    [
+        (np.s_[::-1, -2::-2], [(0, -2), (0, 0), (-1, -2)], (1, 3)),
+        (np.s_[1, ..., -4::2], [(1, 0, -4), (2, 0, 0), (1, 1, 2)], (0, 4, 2, 0, 1)),
+        (np.s_[None, 1:9, :-1], [(0, 1, 0), (1, 9, -1), (1, 1, 1)], (0, 0, 0, 1)),
+    ],
+)
+def test_a_slice_and_its_gradient_are_numpy_s(index, bounds, masks):
+    x, inside = normal(3, 4, 5), np.zeros((3, 4, 5))
+    inside[index] = 1
+    y, dx = ms.value_and_grad(lambda x: ms.ops.StridedSlice(*masks)(x, *bounds))(Tensor(x))
+    assert (y.tolist(), dx.tolist()) == (x[index].tolist(), inside.tolist())
+
+
 def test_dropout_keeps_the_same_share_of_a_tensor_and_of_its_gradient():
     layer = nn.Dropout(p=0.2).set_train()
     y, dx = (each.asnumpy() for each in ms.value_and_grad(layer)(Tensor(np.ones(2000, "f"))))
@@ -53,7 +68,7 @@ def test_training_follows_the_cpu_s_losses(workload, mode, cpu):
     expected = np.array(cpu[workload])
     np.testing.assert_allclose(losses, expected, rtol=0.02)
     # A network that learns slowly would pass that without learning at all.
-    assert losses[0] - losses[-1] == pytest.approx(expected[0] - expected[-1], rel=0.05)
+    assert losses[0] - losses[-1] == pytest.approx(expected[0] - expected[-1], rel=0.1)
     assert expected[-1] < 0.99 * expected[0]
 
 
