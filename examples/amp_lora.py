@@ -72,17 +72,19 @@ def fine_tune(model: Llama, lessons: list[tuple[list[int], int]], epochs: int) -
     length = max(len(tokens) for tokens, _ in lessons)
     first = min(answer for _, answer in lessons)
 
-    def loss_of(tokens: list[int], answer: int) -> Tensor:
+    def padded(tokens: list[int], answer: int) -> tuple[Tensor, Tensor]:
         padding = length - len(tokens)
-        inputs = Tensor(tokens[:-1] + [0] * padding, ms.int32)
         labels = [IGNORED] * (answer - first) + tokens[answer:] + [IGNORED] * padding
-        return ops.cross_entropy(model(inputs, first - 1), Tensor(labels, ms.int32))
+        return Tensor(tokens[:-1] + [0] * padding, ms.int32), Tensor(labels, ms.int32)
+
+    def loss_of(inputs: Tensor, labels: Tensor) -> Tensor:
+        return ops.cross_entropy(model(inputs, first - 1), labels)
 
     gradient = ms.value_and_grad(loss_of, None, optimizer.parameters)
     for _ in range(epochs):
         losses = []
         for lesson in lessons:
-            loss, gradients = gradient(*lesson)
+            loss, gradients = gradient(*padded(*lesson))
             losses.append(loss.item())
             optimizer(gradients)
         yield float(np.mean(losses))
