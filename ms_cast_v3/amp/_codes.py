@@ -20,7 +20,7 @@ def holds_codes(tensor: Tensor | None) -> bool:
 
 
 def set_holds_codes(parameter: Parameter, holds: bool) -> None:
-    plain = getattr(parameter, "unguarded_class", type(parameter))
+    plain: Any = getattr(parameter, "unguarded_class", type(parameter))
     parameter.__class__ = _guarded(plain) if holds else plain
 
 
