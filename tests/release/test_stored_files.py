@@ -15,7 +15,7 @@ from ms_cast_v3 import vendor
 from ms_cast_v3.vendor import manifest
 from tests.release.stored import FIXTURES, assert_includes, stored_json
 from tests.support.host import tiny_package
-from tests.support.modes import graph_mode
+from tests.support.mindir import RELEASED, assert_released_results
 
 #: The package's folder as fixtures/casts.mindir names it.
 EXPORTED_FROM = b"/opt/release/ms_cast_v3"
@@ -56,14 +56,4 @@ def relocated(source, destination):
 
 
 def test_a_mindir_file_loads_and_gives_the_right_values(tmp_path):
-    graph = ms.load(relocated(FIXTURES / "casts.mindir", tmp_path / "casts.mindir"))
-    x, wide = ms.Tensor([-0.5, 2.5, 301, -7.25], ms.float32), ms.Tensor([3, 2, 7, 0.5], ms.float64)
-    with graph_mode():
-        results = ms.nn.GraphCell(graph)(x, wide)
-    assert [(each.dtype, each.tolist()) for each in results] == [
-        (ms.int32, [-1, 2, 301, -8]),  # cast_v3(x, "int32", "floor")
-        (ms.int8, [0, 2, 127, -7]),  # cast_v3(x, "int8", saturate=True)
-        (ms.float32, [-0.5, 2.5, 300, -7.25]),  # To bfloat16 and back.
-        (ms.float32, [-0.5, 0.5, 1, -1.25]),  # fmod(x, 2.0)
-        (ms.float64, [-0.5, 0.5, 0, -0.25]),  # fmod(x, wide)
-    ]
+    assert_released_results(ms.load(relocated(RELEASED, tmp_path / "casts.mindir")))

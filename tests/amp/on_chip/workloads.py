@@ -4,7 +4,6 @@ As a program: workloads.py RESULTS NAME... runs the named ones on the CPU, and p
 """
 
 import importlib
-import json
 import pickle
 import sys
 import tempfile
@@ -16,22 +15,12 @@ import numpy as np
 from mindspore import Tensor, mint, nn, ops
 
 from ms_cast_v3 import amp
-from ms_cast_v3._mindspore.tensors import to_tensor
 from simulator.build import REPOSITORY
-from tests.amp.networks import bfloat16_bits, eighths, normal, seeded
+from tests.amp.networks import eighths, normal, seeded
+from tests.docs import pages
 from tests.support.modes import FunctionCell
 
 STEPS = 8
-TINY_LLAMA = {
-    "hidden_size": 16,
-    "intermediate_size": 24,
-    "num_attention_heads": 4,
-    "num_key_value_heads": 2,
-    "num_hidden_layers": 1,
-    "rms_norm_eps": 1e-5,
-    "rope_theta": 1e5,
-    "vocab_size": 20,
-}
 
 
 def example(name):
@@ -81,18 +70,9 @@ def digits(mixed):
 
 def lora(mixed):
     code = example("amp_lora")
-    tensors = [
-        {
-            "name": "model." + name.replace("embedding_table", "weight"),
-            "data": to_tensor(bfloat16_bits(normal(*each.shape, seed=seed) / 2), "bfloat16"),
-        }
-        for seed, (name, each) in enumerate(code.Llama(TINY_LLAMA).parameters_and_names())
-        if "lora_" not in name
-    ]
     with tempfile.TemporaryDirectory() as folder:
-        ms.save_checkpoint(tensors, f"{folder}/model.safetensors", format="safetensors")
-        Path(folder, "config.json").write_text(json.dumps(TINY_LLAMA))
-        model = seeded(code.load_model(Path(folder), float32=not mixed))
+        pages.lay_out(Path(folder))
+        model = seeded(code.load_model(Path(folder, pages.MODEL), float32=not mixed))
     return list(code.fine_tune(model, [([3, 1, 4, 1, 5, 9, 2, 6], 3)], epochs=STEPS))
 
 
