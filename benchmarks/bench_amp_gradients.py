@@ -220,11 +220,13 @@ def torch_gradient(model: Any, names: list[str], case: Case, x: Array, *, autoca
 
 
 def mindspore_gradient(network: nn.Cell, case: Case, x: Array, *, compiled: bool) -> Array:
-    def loss(batch: ms.Tensor) -> Any:
-        return case.loss(ops, network(batch))
-
-    gradient = ms.grad(loss, None, network.trainable_params())
-    found = (ms.jit(gradient) if compiled else gradient)(ms.Tensor(x))
+    weights, batch = network.trainable_params(), ms.Tensor(x)
+    if compiled:  # The loss is left outside the graph, which cannot take a module as an argument.
+        dy = ms.grad(lambda y: case.loss(ops, y))(network(batch))
+        pull_back = ops.GradOperation(get_by_list=True, sens_param=True)
+        found = ms.jit(pull_back(network, ms.ParameterTuple(weights)))(batch, dy)
+    else:
+        found = ms.grad(lambda each: case.loss(ops, network(each)), None, weights)(batch)
     return flat([each.asnumpy() for each in found])
 
 

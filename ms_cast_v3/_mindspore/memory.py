@@ -34,10 +34,6 @@ def new_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Bits:
     return array
 
 
-def release_spare_blocks() -> None:
-    _spare_blocks.clear()
-
-
 def _block_of(size: int) -> mmap.mmap:
     for block in reversed(tuple(_spare_blocks)):
         if len(block) == size:

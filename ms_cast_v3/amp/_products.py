@@ -13,11 +13,12 @@ from typing import Any, Optional
 import mindspore as ms
 from mindspore import Tensor, mint, nn, ops
 
+from .._mindspore.graph import is_eager
 from .._mindspore.internals import Conv2DBackpropFilter, device_target
 from .._mindspore.tensors import Shape
 from .._ops.cast import in_type
 from ._arithmetic import Axes, Contraction, Float16Arithmetic, Float32Arithmetic
-from ._precision import Precision
+from ._precision import Precision, multiplies_only_float16
 
 LEFT, RIGHT, RESULT = 0, 1, 2
 
@@ -137,11 +138,16 @@ class RowsTimesMatrix(Matrices):
         return y if x.ndim == 2 else ops.reshape(y, x.shape[:-1] + y.shape[-1:])
 
 
-@ops.constexpr
-def row_blocks(shape: Shape, dtype: ms.Type) -> tuple[tuple[int, int], ...]:
+def row_blocks(shape: Shape, dtype: ms.Type) -> Any:
     """The first row and the row count of each block in which a weight is widened."""
+    return _row_blocks(shape, dtype, is_eager())
+
+
+@ops.constexpr
+def _row_blocks(shape: Shape, dtype: ms.Type, eager: bool) -> tuple[tuple[int, int], ...]:
     rows = shape[0]
-    if dtype == ms.float32:
+    # A graph copies a weight of which it takes a view, and a 310P cannot copy bfloat16.
+    if dtype == ms.float32 or (not eager and multiplies_only_float16()):
         return ((0, rows),)
     step = max(1, BLOCK_ELEMENTS // shape[1])
     return tuple((first, min(step, rows - first)) for first in range(0, rows, step))

@@ -20,11 +20,11 @@ from weakref import WeakValueDictionary, ref
 
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, mint, nn, ops
 
 from .._core import cpu
 from .._mindspore import internals
-from .._mindspore.memory import release_spare_blocks
+from .._mindspore.memory import dense_array, destination
 from .._mindspore.tensors import Shape, to_bits
 from .._ops.cast import cast_v3, in_type
 from ._blocking import blocking
@@ -33,6 +33,7 @@ _Identity = tuple[int, int, int, Shape]
 _Narrower = Callable[[Tensor], Optional[Tensor]]
 
 _WIDENING, _NARROWING = ("bfloat16", "float32"), ("float32", "bfloat16")
+_POOLED_ELEMENTS = 1 << 21
 _COMPARED = 1 << 16  # Elements at a time, which stay in the cache.
 
 #: The bfloat16 copy of each activation that has one, and of those that equal their copy.
@@ -152,7 +153,7 @@ def _unpack(saved: _Saved) -> Tensor:
     if x.dtype == saved.dtype or not _widens.get():
         return x
     with blocking():
-        return cast_v3(x, saved.dtype)
+        return _widen(x) if saved.dtype == ms.float32 else cast_v3(x, saved.dtype)
 
 
 def with_hooks(construct: Callable[..., Any]) -> Callable[..., Any]:
@@ -169,9 +170,7 @@ def with_hooks(construct: Callable[..., Any]) -> Callable[..., Any]:
             if not internals.records_gradients():
                 return construct(self, *args, **kwargs)
             with ms.saved_tensors_hooks(_pack, _unpack):
-                result = construct(self, *args, **kwargs)
-        release_spare_blocks()  # Memory peaks next, as the backward pass begins.
-        return result
+                return construct(self, *args, **kwargs)
 
     return construct_with_hooks
 
@@ -268,10 +267,19 @@ class RoundResult(Sharing):
         return rounded
 
 
+def _widen(narrow: Tensor) -> Tensor:
+    """On the CPU a large result goes into MindSpore's pool, which has room to spare by now."""
+    if internals.device_target() != "CPU" or narrow.size < _POOLED_ELEMENTS:
+        return cast_v3(narrow, ms.float32)
+    wide = mint.empty(narrow.shape, dtype=ms.float32)
+    cpu.cast(dense_array(narrow), *_WIDENING, out=destination(wide))
+    return wide
+
+
 class _EagerRound(internals.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, narrow: Tensor) -> Tensor:
-        return cast_v3(narrow, ms.float32)
+        return _widen(narrow)
 
     @staticmethod
     def backward(ctx: Any, dout: Tensor) -> tuple[Tensor, None]:

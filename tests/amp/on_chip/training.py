@@ -7,7 +7,7 @@ from mindspore import mint, nn
 
 from ms_cast_v3 import amp, scaled_cast
 from ms_cast_v3._mindspore.tensors import to_tensor
-from ms_cast_v3.amp import _arithmetic
+from ms_cast_v3.amp import _arithmetic, _products
 from tests.amp.networks import MODES, bfloat16_bits, eighths, in_mode
 from tests.support.modes import FunctionCell
 
@@ -42,7 +42,8 @@ def test_a_layer_and_its_gradients_are_exact(mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_a_frozen_weight_passes_gradients_on(mode, tmp_path):
+def test_a_frozen_weight_passes_gradients_on(mode, tmp_path, monkeypatch):
+    monkeypatch.setattr(_products, "BLOCK_ELEMENTS", 4)
     path = str(tmp_path / "layer.ckpt")
     ms.save_checkpoint(
         [{"name": "weight", "data": to_tensor(bfloat16_bits(WEIGHT), "bfloat16")}], path
