@@ -94,6 +94,7 @@ class RowScales:
         exponents[0] = 0  # For rows of zeros, since ScaledCast is slow with an extreme scale.
         self.scales = _powers_of_two(exponents)
         self.inverses = _powers_of_two(-exponents - undone_early)
+        self.sum = ops.ReduceSum(keep_dims=True)
         self.infinity = Tensor(np.float32(np.inf))
         self.log2_e = Tensor(np.float32(1 / math.log(2)))
         self.index_of_one = Tensor(np.float32(1 - _LOWEST))
@@ -109,9 +110,9 @@ class RowScales:
     def _index_of_norm(self, x: Tensor, axes: Axes) -> Tensor:
         # Squares overflow from 2e19 and vanish below 1e-19, so rows first get a sum of about 1.
         x = in_type(x, ms.float32)
-        size = mint.clamp(mint.sum(mint.abs(x), axes, True), _SMALLEST, _LARGEST)
+        size = mint.clamp(self.sum(mint.abs(x), axes), _SMALLEST, _LARGEST)
         unit = self.roughly_scaled(x, mint.reciprocal(size), ms.float32)
-        norm = mint.mul(size, mint.sqrt(mint.sum(mint.mul(unit, unit), axes, True)))
+        norm = mint.mul(size, mint.sqrt(self.sum(mint.mul(unit, unit), axes)))
         # An error in the logarithm is harmless: float16 holds twice the bound.
         index = ops.add(ops.mul(mint.log(norm), self.log2_e), self.index_of_one)
         return cast_v3(mint.clamp(index, 0.0, _LAST_INDEX), ms.int32, None, True)

@@ -47,7 +47,7 @@ class Multiply(Sharing):
         self, x: Tensor, right: Tensor, bias: Tensor | None = None, extra: Any = None
     ) -> Tensor:
         # Reshaped out here, because a graph does not free a tensor that is reshaped in a `bprop`.
-        y = self.in_graph(self.product.flatten(x), right, bias, extra)[0]
+        y = self.in_graph(self.product.flatten(x), right, bias, extra)
         return self.round_result(self.product.unflatten(y, x))
 
     def __call__(
@@ -79,38 +79,71 @@ class _GraphProduct(nn.Cell):
 
     def construct(self, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any) -> Any:
         x, right = self.product.narrow(x), self.product.narrow_right(right)
-        return self.product.forward(x, right, bias, extra), x, right
+        return self.product.forward(x, right, bias, extra)
 
     def bprop(
         self, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any, out: Any, dout: Any
     ) -> Any:
-        dx, dright, dbias = self.gradients(out[1], out[2], bias, extra, dout[0], right.dtype)
+        dx, dright, dbias = self.gradients(x, right, bias, extra, dout)
         return in_type(dx, x.dtype), dright, dbias, extra
+
+
+class _GraphContraction(nn.Cell):
+    """Gives the tensor in `slot` from those in the slots `first` and `second`."""
+
+    def __init__(self, product: Product, slot: int, first: int, second: int) -> None:
+        super().__init__()
+        self.product, self.slot = copy(product), slot
+        self.order = tuple((first, second, slot).index(each) for each in range(3))
+
+    def construct(self, first: Tensor, second: Tensor, shape: Shape, extra: Any) -> Tensor:
+        given, order = (first, second, None), self.order
+        tensors = (given[order[0]], given[order[1]], given[order[2]])
+        return self.product.contract(self.slot, tensors, shape, extra)
+
+
+class _ScaledContraction(_GraphContraction):
+    """As `_EagerContraction`. `jvp` too is a gradient of a gradient."""
+
+    def __init__(self, product: Product, slot: int, first: int, second: int) -> None:
+        super().__init__(product, slot, first, second)
+        self.for_first = _GraphContraction(product, first, slot, second)
+        self.for_second = _GraphContraction(product, second, slot, first)
+
+    def bprop(
+        self, first: Tensor, second: Tensor, shape: Shape, extra: Any, out: Tensor, dout: Tensor
+    ) -> Any:
+        dfirst = in_type(self.for_first(dout, second, first.shape, extra), first.dtype)
+        return dfirst, self.for_second(dout, first, second.shape, extra), shape, extra
 
 
 class _GraphGradients(BackwardCell):
     def __init__(self, product: Product) -> None:
         super().__init__()
         self.product = copy(product)  # MindSpore cannot share a branch with the forward graph.
+        kind = _ScaledContraction if product.precision.compute == "float16" else _GraphContraction
+        self.for_x = kind(product, product.source, RIGHT, product.target)
+        self.for_right = kind(product, RIGHT, product.source, product.target)
 
     def construct(
-        self, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any, dy: Tensor, dtype: ms.Type
+        self, x: Tensor, right: Tensor, bias: Tensor | None, extra: Any, dy: Tensor
     ) -> tuple[Tensor, Tensor, Tensor | None]:
         # The parameters' gradients go first. MindSpore would leave them all to the end of the
         # backward pass, and keep their float32 inputs until then.
-        product = self.product
+        product, dtype = self.product, right.dtype
+        # The compiler merges these casts with those of the forward pass, and keeps their results.
+        x, right = product.narrow(x), product.narrow_right(right)
         dbias = None
         if bias is not None:
             dbias = in_type(product.bias_gradient(dy), bias.dtype)
             dy = ops.depend(dy, dbias)
         # `depend` also keeps an operand from being widened once for both passes.
-        slots = product.in_slots(ops.depend(x, dy), None, dy)
-        dright = product.contract(RIGHT, slots, right.shape, extra)
+        dright = self.for_right(ops.depend(x, dy), dy, right.shape, extra)
         if product.has_weight and dtype == ms.float32:  # That of a frozen one is dropped unused.
             dy = ops.depend(dy, dright)
         if product.narrows_right:
             right = ops.depend(right, dy)
-        dx = product.contract(product.source, product.in_slots(None, right, dy), x.shape, extra)
+        dx = self.for_x(right, dy, x.shape, extra)
         return dx, in_type(dright, dtype), dbias
 
 

@@ -138,3 +138,9 @@ def test_the_pooling_of_a_310p_has_the_built_in_gradient(kind):
     got = pull_back(_convolutions.ScaledPool(kind(2, 2, "same")), x, dy)
     for pair in zip(got, pull_back(layer, x, dy)):
         np.testing.assert_array_equal(*pair)
+
+
+def test_a_tiny_tangent_gets_through_jvp():
+    x, weight = eighths(2, 4, seed=1), eighths(3, 4, seed=2)
+    tangent = ms.jvp(dense(weight), ms.Tensor(x), ms.Tensor(x * np.float32(2**-40)))[1]
+    np.testing.assert_array_equal(tangent.asnumpy(), x @ weight.T * 2**-40)
