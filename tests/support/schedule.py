@@ -1,21 +1,34 @@
 """Which tests take long. They start first, so that no worker ends alone, and --quick skips them."""
 
+import re
+
 #: Beginnings of test names, the longest-running first.
 SLOW = (
     "tests/route/test_chain.py",
     "tests/cpu/test_native.py",
     "tests/amp/test_simulated.py",
     "tests/install/test_build.py",
-    "tests/route/test_on_simulator.py",
-    "tests/amp/test_examples.py",
-    "tests/ops/test_process.py",
+    "tests/amp/test_gradients.py",
     "tests/ops/test_package.py",
-    "tests/cli/",
+    "tests/device/test_cast_values.py",
+    "tests/docs/test_following.py",
+    "tests/ops/test_process.py",
+    "tests/route/test_on_simulator.py",
+    "tests/cli/test_on_simulator.py",
+    "tests/simulator/test_cost.py",
+    "tests/device/test_scaled_cast.py",
+    "tests/route/test_cann_cast_names.py",
+    "tests/device/test_cast_memory.py",
+    "tests/simulator/test_device_language.py",
+    "tests/cli/test_report.py",
+    "tests/route/test_graph_cache.py",
     "tests/cpu/test_sweep.py",
-    "tests/simulator/",
-    "tests/device/",
-    "tests/amp/",
+    "tests/amp/test_examples.py",
+    "tests/amp/test_generate.py",
+    "tests/simulator/test_planted_faults.py",
 )
+#: --quick also skips the tests that compile a graph, and the fuzzing of files and installs.
+_SLOW_NAMES = re.compile(r"::.*(graph|jit|fuzz|a_kill_at_any_moment)")
 
 
 def turn(test: str) -> int:
@@ -23,4 +36,4 @@ def turn(test: str) -> int:
 
 
 def is_quick(test: str) -> bool:
-    return turn(test) == len(SLOW)
+    return turn(test) == len(SLOW) and not _SLOW_NAMES.search(test)
