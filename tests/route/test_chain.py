@@ -5,7 +5,7 @@ import pytest
 from simulator.build import REPOSITORY
 from tests.route.simulated import run_tests
 
-_FEW = "bfloat16 or float8_e4m3fn or dynamic"
+_FEW = "bfloat16 or float8_e4m3fn or dynamic or on_chip"
 
 
 # One package has CANN's fmod names and the other has not, so the tests run both ways. ms.jit and
