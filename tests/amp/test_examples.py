@@ -25,7 +25,7 @@ SMALL_LLAMA = {
 
 @pytest.fixture
 def load(monkeypatch):
-    for folder in ("examples", "scripts"):
+    for folder in ("examples", "benchmarks"):
         monkeypatch.syspath_prepend(REPOSITORY / folder)
     return importlib.import_module
 
