@@ -15,7 +15,6 @@ from huggingface_hub import snapshot_download
 from llama import Llama, parameter_name
 from mindspore.nn.utils import no_init_parameters
 from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
 
 from ms_cast_v3 import amp
 
@@ -65,9 +64,12 @@ def main() -> None:
     longest = len(prompt) + max(options.tokens, 0)
     model = load_model(folder, longest, "float16" if options.float16 else None)
 
-    text = DecodeStream()  # A character may span several tokens.
+    answer, shown = [], 0
     for token in generate(model, prompt, options.tokens, tokenizer.token_to_id(END)):
-        print(text.step(tokenizer, token) or "", end="", flush=True)
+        answer.append(token)
+        text = tokenizer.decode(answer).rstrip("\ufffd")  # A character may span several tokens.
+        print(text[shown:], end="", flush=True)
+        shown = len(text)
     print()
 
 
