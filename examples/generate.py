@@ -15,6 +15,7 @@ from huggingface_hub import snapshot_download
 from llama import Llama, parameter_name
 from mindspore.nn.utils import no_init_parameters
 from tokenizers import Tokenizer
+from tokenizers.decoders import DecodeStream
 
 from ms_cast_v3 import amp
 
@@ -64,12 +65,9 @@ def main() -> None:
     longest = len(prompt) + max(options.tokens, 0)
     model = load_model(folder, longest, "float16" if options.float16 else None)
 
-    answer, shown = [], 0
+    text = DecodeStream()  # A character may span several tokens.
     for token in generate(model, prompt, options.tokens, tokenizer.token_to_id(END)):
-        answer.append(token)
-        text = tokenizer.decode(answer).rstrip("\ufffd")  # A character may span several tokens.
-        print(text[shown:], end="", flush=True)
-        shown = len(text)
+        print(text.step(tokenizer, token) or "", end="", flush=True)
     print()
 
 
