@@ -97,7 +97,7 @@ def test_in_place_gradients_through_a_view_of_x(mode):
 
     def forward(x, other):
         y = x * 1
-        fmod_(y[1], other)
+        fmod_(ms.mint.select(y, 0, 1), other)  # In a graph, y[1] would be a copy.
         return y
 
     x, dout = tensor_of([[2], [7]], "float32"), tensor_of([[1], [10]], "float32")
