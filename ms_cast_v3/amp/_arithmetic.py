@@ -124,7 +124,8 @@ def _powers_of_two(exponents: Any) -> Tensor:
 
 
 def _multiply_then_cast(x: Tensor, scale: Tensor, dtype: ms.Type) -> Tensor:
-    return in_type(mint.mul(in_type(x, ms.float32), scale), dtype)
+    # In the other order, an Ascend graph takes this for part of a sparse loss's gradient.
+    return in_type(mint.mul(scale, in_type(x, ms.float32)), dtype)
 
 
 def _scaled_cast() -> Callable[[Tensor, Tensor, ms.Type], Tensor]:
