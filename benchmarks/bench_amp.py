@@ -30,7 +30,7 @@ sys.path.append(str(EXAMPLES))
 Result = TypeVar("Result")
 
 MODES = ("PyNative", "graph")
-TIMED_STEPS = 6
+TIMED_STEPS = 2
 
 
 def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:

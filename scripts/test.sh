@@ -2,6 +2,7 @@
 # Sets up .venv and the system tools that the tests use, then runs the whole suite.
 # Arguments go to pytest, with paths relative to the repository: scripts/test.sh tests/ops -k fmod
 # --quick leaves out the slow tests, which tests/support/schedule.py lists.
+# --extended runs the few that the suite leaves out: sanitizers, clang, QEMU and two workers.
 set -euo pipefail
 
 # shellcheck source=scripts/environment.sh

@@ -22,6 +22,7 @@ settings.load_profile("repeatable")
 def pytest_addoption(parser):
     parser.addoption("--large", action="store_true", help="also run tests that need over 4 GiB")
     parser.addoption("--quick", action="store_true", help="only the tests that take little time")
+    parser.addoption("--extended", action="store_true", help="only the tests on other toolchains")
 
 
 def pytest_configure(config):
@@ -34,9 +35,10 @@ def pytest_runtest_setup(item):
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--quick"):
-        config.hook.pytest_deselected(items=[i for i in items if not schedule.is_quick(i.nodeid)])
-        items[:] = [item for item in items if schedule.is_quick(item.nodeid)]
+    tier = {name: config.getoption(f"--{name}") for name in ("quick", "extended")}
+    chosen = [item for item in items if schedule.is_chosen(item.nodeid, **tier)]
+    config.hook.pytest_deselected(items=list(set(items) - set(chosen)))
+    items[:] = chosen
     items.sort(key=lambda item: schedule.turn(item.nodeid))
     for item in items:
         if item.get_closest_marker("large") and not config.getoption("--large"):

@@ -30,6 +30,20 @@ SLOW = (
 #: --quick also skips the tests that compile a graph, and the fuzzing of files and installs.
 _SLOW_NAMES = re.compile(r"::.*(graph|jit|fuzz|a_kill_at_any_moment)")
 
+#: Rebuilds with other compilers, and runs on several workers. Only --extended takes these.
+EXTENDED = (
+    "tests/cpu/test_native.py::test_this_architecture[asan",
+    "tests/cpu/test_native.py::test_vector_objects",
+    "tests/cpu/test_native.py::test_no_data_race",
+    "tests/cpu/test_native.py::test_the_other_architecture",
+    "tests/cpu/test_native.py::test_built_with_clang",
+    "tests/amp/test_examples.py::test_two_workers",
+)
+
+
+def is_chosen(test: str, *, quick: bool, extended: bool) -> bool:
+    return test.startswith(EXTENDED) == extended and (not quick or is_quick(test))
+
 
 def turn(test: str) -> int:
     return next((index for index, start in enumerate(SLOW) if test.startswith(start)), len(SLOW))

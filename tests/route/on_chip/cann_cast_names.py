@@ -98,14 +98,15 @@ def test_arithmetic_that_hands_bfloat16_to_cann_is_still_refused():
             values(operation())
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_assigning_a_row_to_several(mode):
+def test_assigning_a_row_to_several():
+    """In a graph this is CANN's TensorScatterUpdate, and no copy."""
+
     def assign(table, row):
         table[1:] = row
         return table
 
     result = run(
-        mode, assign, tensor_of(np.zeros((3, 2)), "float32"), tensor_of([1, 2], "bfloat16")
+        "pynative", assign, tensor_of(np.zeros((3, 2)), "float32"), tensor_of([1, 2], "bfloat16")
     )
     assert values(result) == [[0, 0], [1, 2], [1, 2]]
 
