@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 from ms_cast_v3._core import cpu
+from ms_cast_v3._core.paths import CPU_LIBRARY
+from ms_cast_v3._core.table import TYPES
 from tests.cpu.toolchains import ROOT
 
 PRELUDE = """
@@ -31,11 +33,11 @@ def cast(count=1 << 21):
 needs_two_cpus = pytest.mark.skipif(cpu.threads() < 2, reason="needs two CPUs, and quota for them")
 
 
-def run(script, launcher=(), **settings):
+def run(script, launcher=(), prelude=PRELUDE, **settings):
     environment = {key: value for key, value in os.environ.items() if "MS_CAST_V3" not in key}
     environment.update({f"MS_CAST_V3_{key}": value for key, value in settings.items()})
     result = subprocess.run(
-        [*launcher, sys.executable, "-c", PRELUDE + textwrap.dedent(script)],
+        [*launcher, sys.executable, "-c", prelude + textwrap.dedent(script)],
         env={**environment, "OPENBLAS_NUM_THREADS": "1"},
         cwd=ROOT,
         capture_output=True,
@@ -131,8 +133,25 @@ def test_the_best_variant_is_the_default_and_another_can_be_forced():
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 Python")
 @pytest.mark.needs("qemu-x86_64")
 def test_a_processor_without_avx2_falls_back():
-    script = "cast(1000); print(cpu.fmod(np.int8([7]), np.int8([4]), 'int8'), cpu.variants())"
-    assert run(script, ["qemu-x86_64", "-cpu", "Nehalem"]).endswith("[3] ('portable',)")
+    # Without NumPy, whose OpenBLAS may have been told to use instructions that this one lacks.
+    script = f"""
+    from ctypes import *
+
+    class Array(Structure):
+        _fields_ = [("data", c_void_p), ("rank", c_int), ("shape", c_void_p), ("steps", c_void_p)]
+
+    library, shape = CDLL({str(CPU_LIBRARY)!r}), c_int64(1000)
+    x, divisors = (c_int32 * 1000)(*range(1000)), (c_int32 * 1000)(*[7] * 1000)
+    floats, rests = (c_float * 1000)(), (c_int32 * 1000)()
+    into = lambda y: byref(Array(addressof(y), 1, addressof(shape)))
+    int32, float32 = {TYPES["int32"].cann}, {TYPES["float32"].cann}
+    library.ms_cast_v3_cast_array(None, x, into(floats), int32, float32, -1, 0)
+    library.ms_cast_v3_fmod_array(None, x, None, divisors, into(rests), int32)
+    library.ms_cast_v3_variants.restype = c_char_p
+    print(floats[:] == x[:], rests[:] == [each % 7 for each in x], library.ms_cast_v3_variants())
+    """
+    printed = run(script, ["qemu-x86_64", "-cpu", "Nehalem"], prelude="")
+    assert printed.endswith("True True b'portable'")
 
 
 @pytest.mark.parametrize(
