@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -98,9 +99,10 @@ def generated_source(lines: Iterable[str]) -> Path:
     path = CACHE / "sources" / f"{hashlib.sha256(text).hexdigest()[:16]}.cpp"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}")
-        partial.write_bytes(text)
-        partial.replace(path)
+        # Threads and processes may write the same source at once, so each has a name of its own.
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+            partial.write(text)
+        Path(partial.name).replace(path)
     return path
 
 

@@ -1,5 +1,7 @@
 """What does not compile, what does not launch, and when the cache builds again."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -106,3 +108,12 @@ def test_a_missing_compiler_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(BuildError, match=r"needs g\+\+"):
         compile_entry("never built", P310)
+
+
+def test_threads_may_write_one_source_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(build, "CACHE", tmp_path)
+    lines = [[f"// {turn}"] * 10_000 for turn in range(50) for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        paths = list(pool.map(build.generated_source, lines))
+    assert [path.read_text().splitlines() for path in paths] == lines
+    assert len(list(tmp_path.glob("sources/*"))) == 50
