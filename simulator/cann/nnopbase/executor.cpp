@@ -8,6 +8,7 @@
 
 #include "cache.h"
 #include "opdev/op_log.h"
+#include "simulator/cann/runtime/counting.h"
 #include "simulator/cann/runtime/device.h"
 #include "simulator/cann/runtime/elements.h"
 #include "simulator/chip/violation.h"
@@ -62,13 +63,14 @@ aclnnStatus Run(char* workspace, uint64_t workspace_size, const aclOpExecutor& e
   }
   for (const auto& [storage, offset] : executor.workspace_offsets) {
     storage->address = workspace + offset;
-    Poison(storage->address, storage->bytes);
+    if (!OnlyCounts()) Poison(storage->address, storage->bytes);
   }
   for (const aclOpExecutor::Step& step : executor.steps) {
     Trace(step.name);
+    step.count ? step.count() : Count(LaunchOf(step.name, step.tensors));
     try {
       std::for_each(step.tensors.begin(), step.tensors.end(), CheckBounds);
-      step.run();
+      if (!OnlyCounts()) step.run();
     } catch (const std::exception& error) {
       return Violate(step.name + ": " + error.what());
     }

@@ -102,7 +102,7 @@ aclnnStatus PlanBuiltIn(const char* name, const std::function<Work()>& describe,
     RefuseBfloat16(work);
     UniqueExecutor owner(name);
     for (In tensor : work.tensors) owner->declared.push_back(tensor->storage.get());
-    owner->steps.push_back({name, work.tensors, work.run});
+    owner->steps.push_back({name, work.tensors, work.run, work.count});
     *workspace_size = 0;
     owner.ReleaseTo(executor);
     return ACLNN_SUCCESS;

@@ -50,7 +50,8 @@ struct Unsupported {
 struct Work {
   Tensors tensors;
   std::function<void()> run;
-  bool moves_bits_only = false;  // the 310P does no other work on bfloat16
+  bool moves_bits_only = false;      // the 310P does no other work on bfloat16
+  std::function<void()> count = {};  // Counts CANN's launches, if not one over `tensors`.
 };
 
 // out = formula(the inputs' elements), with broadcasting.

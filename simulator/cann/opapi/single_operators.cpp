@@ -1,11 +1,13 @@
 // Stand-ins for CANN's operators that compile at run time ("aclop"). MindSpore runs most of
 // `mindspore.nn` on these. The table holds only what a 310P has.
+#include <algorithm>
 #include <cmath>
 #include <list>
 #include <numeric>
 #include <random>
 
 #include "call.h"
+#include "simulator/cann/runtime/counting.h"
 #include "simulator/cann/runtime/device.h"
 #include "simulator/chip/violation.h"
 
@@ -231,7 +233,9 @@ void RunKernel(const SingleOperator& given) {
   tensors.insert(tensors.end(), call.in.begin(), call.in.end());
   const Work work = Taking(kernel.types, {tensors, [&] { kernel.run(call); }});
   Trace("built-in " + given.op_type);
-  work.run();
+  std::rotate(tensors.begin(), tensors.begin() + call.out.size(), tensors.end());
+  Count(LaunchOf(given.op_type, tensors));
+  if (!OnlyCounts()) work.run();
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "acl/acl.h"
+#include "counting.h"
 #include "device.h"
 #include "opdev/op_log.h"
 
@@ -245,8 +246,14 @@ aclError aclrtFree(void* address) {
 aclError aclrtMallocHost(void** address, size_t bytes) { return Answer(address, malloc(bytes)); }
 aclError aclrtFreeHost(void* address) { return FreeHandle(address); }
 
-aclError aclrtMemcpy(void* to, size_t capacity, const void* from, size_t bytes, aclrtMemcpyKind) {
+aclError aclrtMemcpy(void* to, size_t capacity, const void* from, size_t bytes,
+                     aclrtMemcpyKind kind) {
   if (bytes > capacity) return ACL_ERROR_INVALID_PARAM;
+  if (kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_HOST) {
+    Count({kind == ACL_MEMCPY_HOST_TO_DEVICE ? "copy to the device" : "copy to the host", {bytes}});
+  } else if (kind != ACL_MEMCPY_HOST_TO_HOST) {
+    Count({"copy on the device", {bytes, bytes}});
+  }
   std::memmove(to, from, bytes);
   return ACL_SUCCESS;
 }

@@ -33,6 +33,7 @@ struct aclOpExecutor {
     std::string name;
     std::vector<const aclTensor*> tensors;
     std::function<void()> run;
+    std::function<void()> count = {};  // if not one launch over `tensors`
   };
 
   // Returns the offset.
