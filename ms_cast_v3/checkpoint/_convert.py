@@ -6,12 +6,12 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ._destination import Destination
-from ._pass import Pass
+from ._model.source import Source
+from ._output.destination import Destination
+from ._plan.rules import Rules
 from ._report import Report
-from ._rules import Rules
-from ._source import Source
-from ._stream import Progress
+from ._run.conversion import Pass
+from ._run.stream import Progress
 
 
 def inspect(

@@ -11,14 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from .._core.bits import Bits, bits_type
-from ._encodings import FLOAT8, Block
+from ._cast import Cast
 from ._errors import cause_of, fault
-from ._listing import Listing
-from ._quantized import UnknownLayoutError, find_quantized
-from ._scaled import Band, Scaled
-from ._source import Source
-from ._stream import Cast
-from ._weights import Buffers, Readers, StoredTensor
+from ._formats.ranges import Buffers, Readers
+from ._formats.weights import StoredTensor
+from ._model.listing import Listing
+from ._model.source import Source
+from ._quantized.encodings import FLOAT8, Block
+from ._quantized.pairing import UnknownLayoutError, find_quantized
+from ._quantized.scaled import Band, Scaled
 
 
 def read_tensors(path: str | os.PathLike[str]) -> Iterator[tuple[str, str, tuple[int, ...], Bits]]:

@@ -14,8 +14,8 @@ from .._core.options import resolve_dtype, resolve_round_mode
 from .._core.table import ROUND_MODES
 from ..checkpoint import CheckpointError, Report, TensorOverflowError
 from ..checkpoint._errors import Option, printable
-from ..checkpoint._report import format_bytes
-from ..checkpoint._rules import TARGETS
+from ..checkpoint._plan.rules import TARGETS
+from ..checkpoint._report.report import format_bytes
 from ._common import checked
 
 SOURCE_HELP = (

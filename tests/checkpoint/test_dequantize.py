@@ -4,7 +4,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from ms_cast_v3.checkpoint import CheckpointError, TensorOverflowError, _scaled, convert, inspect
+from ms_cast_v3.checkpoint import CheckpointError, TensorOverflowError, convert, inspect
+from ms_cast_v3.checkpoint._quantized import scaled
 from ms_cast_v3.checkpoint._read import list_weights
 from tests.checkpoint.files import (
     CODES,
@@ -77,7 +78,7 @@ def assert_holds(path, expected, dtype="float16"):
 
 @pytest.fixture(autouse=True)
 def _small_bands(monkeypatch):
-    monkeypatch.setattr(_scaled, "BAND_VALUES", 1000)
+    monkeypatch.setattr(scaled, "BAND_VALUES", 1000)
 
 
 E4M3, NIBBLES = codes("F8_E4M3", 40, 96), codes("U8", 40, 48)
@@ -162,7 +163,7 @@ def test_nvfp4_in_both_conventions(tmp_path, out, config, names, combine):
 
 @pytest.mark.parametrize("band", [1 << 20, 50 * 160])
 def test_gpt_oss_is_transposed_even_when_square(tmp_path, out, monkeypatch, band):
-    monkeypatch.setattr(_scaled, "TALL_BAND_VALUES", band)
+    monkeypatch.setattr(scaled, "TALL_BAND_VALUES", band)
     blocks, scale = codes("U8", 2, 160, 5, 16), scales("U8", 2, 160, 5)
     tensors = {"l.weight_blocks": blocks, "l.weight_scales": scale}
     convert(save_quantized(tmp_path, tensors, {"quant_method": "mxfp4"}), out)

@@ -11,7 +11,9 @@ import sys
 
 import pytest
 
-from ms_cast_v3.checkpoint import CheckpointError, _destination, _staging, convert
+from ms_cast_v3.checkpoint import CheckpointError, convert
+from ms_cast_v3.checkpoint._output import destination as _destination
+from ms_cast_v3.checkpoint._output import staging as _staging
 from tests.checkpoint.files import SHARDS, floats, load, save, snapshot
 
 

@@ -11,7 +11,8 @@ from mindspore.train import serialization
 from mindspore.train.checkpoint_pb2 import Checkpoint
 
 from ms_cast_v3._mindspore.tensors import to_tensor
-from ms_cast_v3.checkpoint import CheckpointError, _ckpt, convert, inspect, read_tensors
+from ms_cast_v3.checkpoint import CheckpointError, convert, inspect, read_tensors
+from ms_cast_v3.checkpoint._formats import ckpt as _ckpt
 from tests.checkpoint.files import SHARDS, floats
 from tests.checkpoint.fuzzing import damaged
 

@@ -21,7 +21,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors import safe_open
 
-from ms_cast_v3.checkpoint import CheckpointError, _views, convert, inspect, read_tensors
+from ms_cast_v3.checkpoint import CheckpointError, convert, inspect, read_tensors
+from ms_cast_v3.checkpoint._formats import views
 from tests.checkpoint.files import INDEX, SHARDS, floats, load, load_json, save_json, stored
 from tests.checkpoint.fuzzing import damaged
 
@@ -158,6 +159,6 @@ def test_any_part_of_any_view_is_what_numpy_sees(axes, data):
         elements[:] = storage[index : index + elements.size]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_views, "_SMALL_SPAN", 3)
-        _views.read_view(fetch, 0, shape, strides, start, part)
+        patch.setattr(views, "_SMALL_SPAN", 3)
+        views.read_view(fetch, 0, shape, strides, start, part)
     assert np.array_equal(part, expected[start : start + part.size])

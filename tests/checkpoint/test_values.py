@@ -10,7 +10,7 @@ from ms_cast_v3._core.table import ROUND_MODES, TYPES
 from ms_cast_v3.checkpoint import (
     CheckpointError,
     TensorOverflowError,
-    _stream,
+    _cast,
     convert,
     inspect,
     read_tensors,
@@ -83,7 +83,7 @@ def hard_patterns(src):
 @pytest.mark.parametrize("dst", TARGETS)
 @pytest.mark.parametrize("src", CODES)
 def test_bits_and_counts_in_every_mode(src, dst, tmp_path, out, monkeypatch):
-    monkeypatch.setattr(_stream, "CHUNK_BYTES", 20_008)  # Several chunks, each with a tail.
+    monkeypatch.setattr(_cast, "CHUNK_BYTES", 20_008)  # Several chunks, each with a tail.
     bits = hard_patterns(src)
     source = save(tmp_path / "in", {"odd": ("U8", np.zeros(1, np.uint8)), "w": (CODES[src], bits)})
     is_lossy = src != dst and TYPES[dst].bytes <= TYPES[src].bytes

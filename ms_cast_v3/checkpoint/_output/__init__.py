@@ -1,0 +1,1 @@
+"""Writes a result so that it appears whole or not at all."""

@@ -1,0 +1,1 @@
+"""Decides what becomes of each tensor and each file, before anything is written."""
