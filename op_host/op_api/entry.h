@@ -19,8 +19,11 @@ struct Failure : std::runtime_error {
   aclnnStatus status;
 };
 
+// Runs `work`. A Failure becomes a status, with `name` and its reason in CANN's error message.
+aclnnStatus Guarded(const char* name, const std::function<void()>& work);
+
 // The first phase: `describe` checks the arguments and adds steps to a plan, which then becomes
-// the caller's executor. A Failure becomes a status, with its reason in CANN's error message.
+// the caller's executor.
 aclnnStatus FirstPhase(const char* op_type, uint64_t* workspace_size, aclOpExecutor** executor,
                        const std::function<void(Plan&)>& describe);
 
@@ -28,6 +31,9 @@ aclnnStatus FirstPhase(const char* op_type, uint64_t* workspace_size, aclOpExecu
 // framework may supply the key, and MindSpore's graphs supply an uninitialised one, so that a call
 // would replay another's shapes. After this, CANN makes the key from the arguments.
 void IgnoreCallersCacheKey();
+
+// After this, CANN neither looks for a call in its cache nor files it there.
+void UseNoCacheKey();
 
 }  // namespace ms_cast_v3
 

@@ -4,8 +4,10 @@
 option(MS_CAST_V3_CANN_FMOD_NAMES "Also export aclnnFmod*, which replaces CANN's own" OFF)
 option(MS_CAST_V3_CANN_CAST_NAMES "Also export aclnnCast and aclnnInplaceCopy, for bfloat16" OFF)
 
-file(GLOB MS_CAST_V3_OP_API_SOURCES "${CMAKE_CURRENT_LIST_DIR}/*.cpp")
-file(GLOB MS_CAST_V3_OP_API_HEADERS "${CMAKE_CURRENT_LIST_DIR}/aclnn_*.h")
+file(GLOB_RECURSE MS_CAST_V3_OP_API_SOURCES "${CMAKE_CURRENT_LIST_DIR}/*.cpp")
+file(GLOB_RECURSE MS_CAST_V3_OP_API_HEADERS "${CMAKE_CURRENT_LIST_DIR}/aclnn_*.h")
+list(FILTER MS_CAST_V3_OP_API_SOURCES EXCLUDE REGEX "/cann_names/[^/]*$")
+list(FILTER MS_CAST_V3_OP_API_HEADERS EXCLUDE REGEX "/cann_names/[^/]*$")
 if(MS_CAST_V3_CANN_FMOD_NAMES)
   list(APPEND MS_CAST_V3_OP_API_SOURCES "${CMAKE_CURRENT_LIST_DIR}/cann_names/aclnn_fmod.cpp")
   list(APPEND MS_CAST_V3_OP_API_HEADERS "${CMAKE_CURRENT_LIST_DIR}/cann_names/aclnn_fmod.h")

@@ -26,7 +26,7 @@ def package(soc: str, cann_fmod_names: bool = False, cann_cast_names: bool = Fal
         op_api = project / "op_host" / "op_api"
         entries.write_headers(op_api)
         options = {"aclnn_fmod": cann_fmod_names, "aclnn_cann_cast": cann_cast_names}
-        api = sorted(op_api.glob("*.*"))
+        api = sorted(path for path in op_api.rglob("*.*") if path.parent.name != "cann_names")
         for stem in filter(options.get, options):
             api += sorted(op_api.glob(f"cann_names/{stem}.*"))
         files = {
@@ -50,12 +50,18 @@ def package(soc: str, cann_fmod_names: bool = False, cann_cast_names: bool = Fal
 
 
 def _api_library(project: Path, api: list[Path]) -> Path:
-    unit = project / "op_api.cpp"
-    files = [path for path in api if path.suffix == ".cpp"]
-    includes = (f'#include "{path.relative_to(unit.parent)}"\n' for path in files)
-    unit.write_text("".join(includes), encoding="utf-8")
+    """Each folder is one translation unit, so that a change rebuilds only its own."""
+
+    def compiled(folder: Path) -> Path:
+        unit = project / f"{folder.name}.cpp"
+        files = [path for path in api if path.parent == folder and path.suffix == ".cpp"]
+        includes = (f'#include "{path.relative_to(project)}"\n' for path in files)
+        unit.write_text("".join(includes), encoding="utf-8")
+        return cached_library(f"{folder.name}_object", [unit], ["-c", *flags])
+
     flags = ["-std=c++17", *STRICT, *INCLUDE_FLAGS]
-    return cached_library("cust_opapi", [unit], flags, link_flags(["ascendcl", "nnopbase"]))
+    objects = [compiled(folder) for folder in sorted({path.parent for path in api})]
+    return cached_library("cust_opapi", objects, [], link_flags(["ascendcl", "nnopbase"]))
 
 
 def _host_library(op_host: Path) -> Path:

@@ -1,9 +1,9 @@
 #include "aclnn_cann_cast.h"
 
 #include "../aclnn_cast_v3.h"
-#include "../built_ins.h"
 #include "../checks.h"
 #include "../entry.h"
+#include "../nested/lookup.h"
 #include "../plan.h"
 #include "opdev/format_utils.h"
 #include "opdev/op_log.h"
@@ -40,7 +40,7 @@ void PlanCopy(Plan& plan, const aclTensor* self, const aclTensor* src) {
 }
 
 aclnnStatus LacksEntry(const char* name) {
-  OP_LOGE(ACLNN_ERR_INNER_OPP_KERNEL_PKG_NOT_FOUND, "%s.", built_in::DescribeAbsence(name).c_str());
+  OP_LOGE(ACLNN_ERR_INNER_OPP_KERNEL_PKG_NOT_FOUND, "%s.", nested::DescribeAbsence(name).c_str());
   return ACLNN_ERR_INNER_OPP_KERNEL_PKG_NOT_FOUND;
 }
 
@@ -51,7 +51,7 @@ using namespace ms_cast_v3;
 
 // Declares `cann`: CANN's function of this name, or null.
 #define MS_CAST_V3_FIND_IN_CANN(function) \
-  static const auto cann = reinterpret_cast<decltype(&function)>(built_in::Find(#function))
+  static const auto cann = reinterpret_cast<decltype(&function)>(nested::FindInCann(#function))
 
 aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor* self, aclDataType dtype, aclTensor* out,
                                       uint64_t* workspaceSize, aclOpExecutor** executor) {

@@ -69,9 +69,10 @@ aclOpExecutor* Replay(const std::string& key, uint64_t* workspace_size) {
 
 }  // namespace
 
+bool IsPooling() { return ThisThread().pooled; }
+
 void Introduce(aclOpExecutor& executor) {
   const ThreadState& thread = ThisThread();
-  executor.pooled = thread.pooled;
   if (thread.first_phase == nullptr) return;
   executor.arguments = thread.first_phase->storages;
   executor.declared = thread.latest_arguments;

@@ -13,6 +13,9 @@ struct op::internal::CacheEntry {
 
 namespace ms_cast_v3::sim {
 
+// Whether this thread is between InitHugeMemThreadLocal and its undoing.
+bool IsPooling();
+
 // Hands a new executor what this thread knows of the call that it is for.
 void Introduce(aclOpExecutor& executor);
 

@@ -1,6 +1,7 @@
 // Stand-in for CANN's composite executor. Where CANN would crash or corrupt memory, it records a
 // violation.
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <mutex>
@@ -27,7 +28,8 @@ constexpr size_t kRememberedExecutors = 4096;
 void Release(aclOpExecutor* executor) {
   static auto& lock = *new std::mutex;
   static auto& released = *new std::deque<std::unique_ptr<aclOpExecutor>>;
-  *executor = aclOpExecutor();
+  executor->~aclOpExecutor();
+  ::new (executor) aclOpExecutor;
   executor->mode = Mode::kReleased;
   const std::lock_guard<std::mutex> guard(lock);
   released.emplace_back(executor);
@@ -109,6 +111,14 @@ void Record(aclOpExecutor& executor) {
 }
 
 }  // namespace
+
+aclOpExecutor::aclOpExecutor() : pooled(IsPooling()) {}
+
+aclOpExecutor::~aclOpExecutor() = default;
+
+void* aclOpExecutor::operator new(size_t bytes) noexcept { return std::malloc(bytes); }
+
+void aclOpExecutor::operator delete(void* address) { std::free(address); }
 
 UniqueExecutor::UniqueExecutor(const char*) : executor_(new aclOpExecutor) {
   Introduce(*executor_);

@@ -76,11 +76,22 @@ aclTensor* aclCreateTensor(const int64_t* view_dims, uint64_t view_rank, aclData
 
 aclScalar* aclCreateScalar(void* value, aclDataType type) {
   const auto data_type = static_cast<op::DataType>(type);
-  return value == nullptr ? nullptr : new aclScalar{data_type, LoadElement(value, data_type)};
+  if (value == nullptr) return nullptr;
+  auto* scalar = new aclScalar{data_type, LoadElement(value, data_type)};
+  std::copy_n(static_cast<char*>(value), aclDataTypeSize(type), scalar->bits);
+  return scalar;
 }
 
 aclIntArray* aclCreateIntArray(const int64_t* values, uint64_t size) {
-  return new aclIntArray{{values, values + size}};
+  return new aclIntArray{{{values, values + size}}};
+}
+
+aclFloatArray* aclCreateFloatArray(const float* values, uint64_t size) {
+  return new aclFloatArray{{{values, values + size}}};
+}
+
+aclBoolArray* aclCreateBoolArray(const bool* values, uint64_t size) {
+  return new aclBoolArray{{{values, values + size}}};
 }
 
 aclTensorList* aclCreateTensorList(const aclTensor* const* tensors, uint64_t size) {
@@ -95,6 +106,10 @@ aclnnStatus aclDestroyTensor(const aclTensor* tensor) {
 aclnnStatus aclDestroyScalar(const aclScalar* scalar) { return Destroy(scalar); }
 
 aclnnStatus aclDestroyIntArray(const aclIntArray* array) { return Destroy(array); }
+
+aclnnStatus aclDestroyFloatArray(const aclFloatArray* array) { return Destroy(array); }
+
+aclnnStatus aclDestroyBoolArray(const aclBoolArray* array) { return Destroy(array); }
 
 aclnnStatus aclDestroyTensorList(const aclTensorList* list) {
   if (list != nullptr) std::for_each(list->tensors.begin(), list->tensors.end(), aclDestroyTensor);

@@ -9,6 +9,8 @@ struct aclOpExecutor;
 struct aclTensor;
 struct aclScalar;
 struct aclIntArray;
+struct aclFloatArray;
+struct aclBoolArray;
 struct aclTensorList;
 
 using aclnnStatus = int32_t;
@@ -19,10 +21,14 @@ aclTensor* aclCreateTensor(const int64_t* view_dims, uint64_t view_rank, aclData
                            const int64_t* storage_dims, uint64_t storage_rank, void* data);
 aclScalar* aclCreateScalar(void* value, aclDataType type);
 aclIntArray* aclCreateIntArray(const int64_t* values, uint64_t size);
+aclFloatArray* aclCreateFloatArray(const float* values, uint64_t size);
+aclBoolArray* aclCreateBoolArray(const bool* values, uint64_t size);
 aclTensorList* aclCreateTensorList(const aclTensor* const* tensors, uint64_t size);
 aclnnStatus aclDestroyTensor(const aclTensor* tensor);
 aclnnStatus aclDestroyScalar(const aclScalar* scalar);
 aclnnStatus aclDestroyIntArray(const aclIntArray* array);
+aclnnStatus aclDestroyFloatArray(const aclFloatArray* array);
+aclnnStatus aclDestroyBoolArray(const aclBoolArray* array);
 aclnnStatus aclDestroyTensorList(const aclTensorList* list);
 aclnnStatus aclGetViewShape(const aclTensor* tensor, int64_t** dims, uint64_t* rank);
 

@@ -73,16 +73,30 @@ struct aclScalar {
   double ToDouble() const { return static_cast<double>(value); }
   int64_t ToInt64() const { return static_cast<int64_t>(value); }
   uint64_t ToUint64() const { return static_cast<uint64_t>(value); }
+  const void* GetData() const { return bits; }
 
   op::DataType type;
   long double value;
+  char bits[16] = {};
 };
 
-struct aclIntArray {
-  std::vector<int64_t> values;
+template <typename T, typename Stored = T>
+struct aclArray {
+  const T* GetData() const { return reinterpret_cast<const T*>(values.data()); }
+  uint64_t Size() const { return values.size(); }
+  const T& operator[](uint64_t index) const { return GetData()[index]; }
+
+  std::vector<Stored> values;
 };
+
+struct aclIntArray : aclArray<int64_t> {};
+struct aclFloatArray : aclArray<float> {};
+struct aclBoolArray : aclArray<bool, unsigned char> {};
 
 struct aclTensorList {
+  uint64_t Size() const { return tensors.size(); }
+  const aclTensor* operator[](uint64_t index) const { return tensors[index]; }
+
   std::vector<const aclTensor*> tensors;
 };
 

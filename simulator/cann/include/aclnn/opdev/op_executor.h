@@ -15,10 +15,18 @@ struct CacheEntry;
 }
 
 struct aclOpExecutor {
+  aclOpExecutor();
+  aclOpExecutor(aclOpExecutor&&) = default;
+  virtual ~aclOpExecutor();
+  static void* operator new(size_t bytes) noexcept;
+  static void operator delete(void* address);
+
   aclTensor* AllocTensor(const op::Shape& shape, op::DataType type);
   aclTensor* CreateView(const aclTensor* tensor, const op::Shape& shape, int64_t offset);
   const aclTensor* ConvertToTensor(const int64_t* values, uint64_t size, op::DataType type);
   uint64_t GetWorkspaceSize() const { return workspace_bytes; }
+  bool IsRepeatable() const { return mode == Mode::kRepeatable; }
+  void DeleteCache() { cache_entry.reset(); }
 
   // The rest is the simulator's own.
   enum class Mode {
