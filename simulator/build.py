@@ -10,7 +10,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,13 +38,20 @@ class BuildError(RuntimeError):
     """The compiler is missing, or refused a source."""
 
 
-def _compile(arguments: Sequence[str]) -> str:
-    if shutil.which("g++") is None:
-        raise BuildError("the simulator needs g++ on PATH; install it, e.g. `apt install g++`")
-    done = subprocess.run(["g++", *arguments], capture_output=True, text=True, errors="replace")
+def _run(compiler: str, package: str, arguments: Sequence[str], source: str = "") -> str:
+    if shutil.which(compiler) is None:
+        raise BuildError(
+            f"the simulator needs {compiler} on PATH; install it, e.g. `apt install {package}`"
+        )
+    command = [compiler, *arguments]
+    done = subprocess.run(command, input=source, capture_output=True, text=True, errors="replace")
     if done.returncode != 0:
-        raise BuildError(f"g++ {' '.join(arguments)}\n{done.stderr}")
+        raise BuildError(f"{' '.join(command)}\n{done.stderr}")
     return done.stdout
+
+
+_compile = functools.partial(_run, "g++", "g++")
+clang = functools.partial(_run, "clang++", "clang")
 
 
 @functools.cache
@@ -75,12 +82,11 @@ def _fingerprint(sources: Iterable[Path], flags: Sequence[str]) -> str:
     return digest.hexdigest()[:16]
 
 
-def cached_library(
-    name: str, sources: Sequence[Path], flags: Sequence[str], link: Sequence[str | Path] = ()
+def cached(
+    name: str, sources: Sequence[Path], flags: Sequence[str], make: Callable[[Path], object]
 ) -> Path:
-    """Build lib<name>.so, unless the same sources and flags have built it before."""
-    options = [str(option) for option in (*flags, *link)]
-    library = CACHE / f"{name}-{_fingerprint(sources, options)}" / f"lib{name}.so"
+    """Has `make` write lib<name>.so, unless the same sources and flags have built it before."""
+    library = CACHE / f"{name}-{_fingerprint(sources, flags)}" / f"lib{name}.so"
     if library.exists():
         return library
     library.parent.mkdir(parents=True, exist_ok=True)
@@ -88,9 +94,18 @@ def cached_library(
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not library.exists():
             partial = library.with_suffix(".partial")
-            _compile(["-shared", "-fPIC", "-o", str(partial), *map(str, sources), *options])
+            make(partial)
             partial.replace(library)
     return library
+
+
+def cached_library(
+    name: str, sources: Sequence[Path], flags: Sequence[str], link: Sequence[str | Path] = ()
+) -> Path:
+    """lib<name>.so, as g++ builds it."""
+    options = [str(option) for option in (*flags, *link)]
+    arguments = ["-shared", "-fPIC", *map(str, sources), *options]
+    return cached(name, sources, options, lambda path: _compile([*arguments, "-o", str(path)]))
 
 
 def generated_source(lines: Iterable[str]) -> Path:
@@ -173,9 +188,8 @@ def kernel_flags(soc: str) -> list[str]:
     return ["-std=c++17", "-O0", *chips.compiler_macros(soc), *(f"-I{path}" for path in folders)]
 
 
-def compile_kernels(kernels: Kernels, soc: str) -> Path:
-    """One library. It leaves the runtime's symbols open, for the runtime that loads it."""
-    flags = [*kernel_flags(soc), *STRICT, "-Wdouble-promotion"]
+def kernel_source(kernels: Kernels, soc: str) -> Path:
+    """The kernels, and the table by which the launcher finds them."""
     arguments = ", ".join(f"at[{index}]" for index in range(len(kernels.tensors) + 2))
     lines = ['#include "kernel_operator.h"', *kernels.lines()]
     lines.append("static const ms_cast_v3::sim::KernelEntry kEntries[] = {")
@@ -187,14 +201,21 @@ def compile_kernels(kernels: Kernels, soc: str) -> Path:
         f"}}; {_EXPORT} const ms_cast_v3::sim::KernelTable ms_cast_v3_kernels = "
         f'{{"{soc}", {len(kernels.tensors)}, {len(kernels.types)}, kEntries}};'
     )
-    link = ["-Wl,--no-as-needed", str(_runtime_stub())]
-    return cached_library(f"{kernels.function}_{soc}", [generated_source(lines)], flags, link)
+    return generated_source(lines)
+
+
+def compile_kernels(kernels: Kernels, soc: str) -> Path:
+    """One library. It leaves the runtime's symbols open, for the runtime that loads it."""
+    flags = [*kernel_flags(soc), *STRICT, "-Wdouble-promotion"]
+    sources = [kernel_source(kernels, soc)]
+    return cached_library(f"{kernels.function}_{soc}", sources, flags, runtime_link_flags())
 
 
 @functools.cache
-def _runtime_stub() -> Path:
+def runtime_link_flags() -> Sequence[str]:
     """An empty library with the runtime's soname, so that kernels build without the runtime."""
-    return cached_library("stub", [generated_source([])], ["-Wl,-soname,libms_cast_v3_sim.so"])
+    stub = cached_library("stub", [generated_source([])], ["-Wl,-soname,libms_cast_v3_sim.so"])
+    return "-Wl,--no-as-needed", str(stub)
 
 
 @functools.cache

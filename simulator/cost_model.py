@@ -6,6 +6,9 @@ import argparse
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+#: Our guess at a scalar division, in plain operations.
+DIVISION_OPERATIONS = 20
+
 
 def _constant(default: float, meaning: str, source: str) -> Any:
     return field(default=default, metadata={"meaning": meaning, "source": source})
@@ -22,6 +25,11 @@ class CostModel:
     )
     instruction_cycles: float = _constant(
         2, "Issuing a barrier, a flag, ResetMask or a scalar access to UB", "Our guess"
+    )
+    scalar_cycles: float = _constant(
+        1,
+        f"An operation of the kernel's own scalar code; a division is {DIVISION_OPERATIONS}",
+        "Our guess",
     )
     global_access_cycles: float = _constant(
         100, "A scalar access to GM, or reading 64 bytes of tiling data", "A third-party report"

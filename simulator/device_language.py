@@ -7,8 +7,6 @@ address spaces of ascendc/language.h; the other faults show in the code that it 
 from __future__ import annotations
 
 import re
-import shutil
-import subprocess
 
 from . import build
 
@@ -33,19 +31,14 @@ _FORBIDDEN = {
 
 def check_device_language(kernels: build.Kernels, soc: str) -> None:
     """Raises BuildError with clang's message, or with each function at fault."""
-    if shutil.which("clang++") is None:
-        raise build.BuildError("this check needs clang++ on PATH, e.g. from `apt install clang`")
     source = build.generated_source([*_PRELUDE, *kernels.lines()])
-    command = ["clang++", *build.kernel_flags(soc), *_DEVICE_MODE, "-o", "-", str(source)]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if done.returncode != 0:
-        raise build.BuildError(done.stderr)
+    code = build.clang([*build.kernel_flags(soc), *_DEVICE_MODE, "-o", "-", str(source)])
     faults = [
         f"{name} is a global in memory"
-        for name in _GLOBAL.findall(done.stdout)
+        for name in _GLOBAL.findall(code)
         if not _STAND_IN.match(name)
     ]
-    functions = dict(_FUNCTION.findall(done.stdout))
+    functions = dict(_FUNCTION.findall(code))
     faults += [
         f"{name} is not device code"
         for name in map(kernels.name, kernels.types)

@@ -17,6 +17,7 @@ from . import _bridge, build
 from .chips import require_soc
 from .cost_model import CostModel
 from .results import Cost, Tiling
+from .scalar_work import compile_counted
 
 Bits = NDArray[Any]
 Shape = Sequence[int]
@@ -59,7 +60,7 @@ class Chip:
     """A simulated chip. `seed` picks the garbage that unspecified behaviour gives.
 
     `cores` and `ub_bytes` change what the platform reports to tiling: a small UB makes many tiles
-    of few elements.
+    of few elements. Only a `model` that is given times scalar work, which needs another build.
     """
 
     def __init__(
@@ -74,7 +75,7 @@ class Chip:
         require_soc(soc)
         self.soc = soc
         self.seed = seed
-        self.model = model or CostModel()
+        self.model = model or CostModel(scalar_cycles=0)
         self._cores = cores or 0
         self._ub_bytes = ub_bytes or 0
 
@@ -107,7 +108,10 @@ class Chip:
         """Run tiling, then the kernel for these types. `launch` explains the last two arguments."""
         tiling = self.tile(op_type, [(bits.shape, dtype) for bits, dtype in inputs], output, attrs)
         types = (*(dtype for _, dtype in inputs), output[1])
-        library = build.library_for(op_type, self.soc, types)
+        if self.model.scalar_cycles:
+            library = compile_counted(build.Kernels.of(op_type, [types]), self.soc, tiling.key)
+        else:
+            library = build.library_for(op_type, self.soc, types)
         return self.launch(library, tiling, inputs, output, offsets, aliases)
 
     def launch(

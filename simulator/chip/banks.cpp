@@ -9,17 +9,13 @@ namespace {
 // Consecutive blocks lie in consecutive groups, and each 64 KB in another bank of every group.
 constexpr int kGroups = 16;
 constexpr int64_t kBlocksAcrossGroups = 65536 / kBlockBytes;
-constexpr int kMostRuns = 32;
+constexpr int kMostTurns = 32;
 
 // The blocks that one repeat reads, or those that it writes.
 class Accesses {
  public:
-  // At most kGroups consecutive blocks, within one 64 KB. Two operands that name the same run share
-  // its reading.
+  // At most kGroups consecutive blocks, within one 64 KB.
   void Add(int64_t block, int64_t count) {
-    const int64_t run = block * 2 * kGroups + count;
-    if (std::find(runs_, runs_ + run_count_, run) != runs_ + run_count_) return;
-    runs_[run_count_++] = run;
     const uint32_t unwrapped = ((1U << count) - 1) << block % kGroups;
     auto waiting = static_cast<uint16_t>(unwrapped | unwrapped >> kGroups);
     banks_ |= uint64_t{waiting} << block / kBlocksAcrossGroups % 4 * kGroups;
@@ -33,9 +29,7 @@ class Accesses {
   uint64_t banks() const { return banks_; }
 
  private:
-  int64_t runs_[kMostRuns];
-  uint16_t served_[kMostRuns];  // The groups that each turn serves.
-  int run_count_ = 0;
+  uint16_t served_[kMostTurns];  // The groups that each turn serves.
   int turns_ = 0;
   uint64_t banks_ = 0;
 };
@@ -47,7 +41,8 @@ class Cursor {
   explicit Cursor(const Footprint& footprint)
       : piece_(footprint.pieces().data()),
         last_(piece_ + footprint.pieces().size()),
-        repeat_bytes_(footprint.repeat_bytes()) {}
+        repeat_bytes_(footprint.repeat_bytes()),
+        broadcasts_(footprint.broadcasts()) {}
 
   bool Done() const { return piece_ == last_; }
 
@@ -57,7 +52,12 @@ class Cursor {
     for (; !Done() && piece_->dense_block < end; ++piece_) {
       const int64_t piece_end = piece_->dense_block + piece_->count;
       const int64_t from = std::max(first, piece_->dense_block);
-      accesses.Add(piece_->block + from - piece_->dense_block, std::min(end, piece_end) - from);
+      // The vendor's example bank_conflict_ub says, and measures, that a block stride of 0 reads
+      // once. Nothing says so of any other block that is named twice.
+      if (!broadcasts_ || from == first) {
+        const int64_t count = broadcasts_ ? 1 : std::min(end, piece_end) - from;
+        accesses.Add(piece_->block + from - piece_->dense_block, count);
+      }
       if (piece_end * kBlockBytes > (repeat + 1) * repeat_bytes_) return;
     }
   }
@@ -66,6 +66,7 @@ class Cursor {
   const Footprint::Piece* piece_ = nullptr;
   const Footprint::Piece* last_ = nullptr;
   int64_t repeat_bytes_ = 0;
+  bool broadcasts_ = false;
 };
 
 }  // namespace

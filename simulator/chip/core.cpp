@@ -125,6 +125,13 @@ void Core::RequireMask() const {
   if (mask_lost) Fail("GatherMask has left the vector mask with no lane on; call ResetMask");
 }
 
+// Called by the kernels that simulator/scalar_work.py builds.
+extern "C" __attribute__((visibility("default"))) void ms_cast_v3_sim_scalar_work(
+    int64_t operations) {
+  Core& core = Core::Current();
+  core.timeline.Issue(operations * core.launch.model.scalar_cycles);
+}
+
 std::string Core::Describe(const char* fault) const {
   constexpr size_t kShown = 5;
   const std::vector<const char*>& calls = pipes.calls();

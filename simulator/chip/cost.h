@@ -12,6 +12,7 @@ namespace ms_cast_v3::sim {
 struct CostModel {
   double call_cycles;
   double instruction_cycles;
+  double scalar_cycles;
   double global_access_cycles;
   double repeat_cycles;
   double start_cycles;

@@ -34,6 +34,7 @@ Footprint Footprint::Of(const char* role, const Operand& operand, const Extent& 
     return Dense(role, operand.tensor, extent.repeats * repeat_bytes, repeat_bytes);
   }
   Footprint footprint(role, repeat_bytes);
+  footprint.broadcasts_ = operand.block_stride == 0;
   for (int64_t repeat = 0; repeat < extent.repeats; ++repeat) {
     if (whole_repeats) {
       footprint.AddBlocks(operand.tensor, repeat * operand.repeat_stride * kBlockBytes, blocks);

@@ -42,6 +42,8 @@ class Footprint {
   int64_t dense_bytes() const { return dense_blocks_ * kBlockBytes; }
   int64_t repeat_bytes() const { return repeat_bytes_; }
   bool contiguous() const { return contiguous_; }
+  // Whether its block stride is 0, so that a repeat has only one block.
+  bool broadcasts() const { return broadcasts_; }
 
  private:
   void CheckOverlap(const Footprint& source, bool in_place_allowed) const;
@@ -53,6 +55,7 @@ class Footprint {
   int64_t lowest_block_ = INT64_MAX;
   int64_t end_block_ = 0;
   bool contiguous_ = true;
+  bool broadcasts_ = false;
 };
 
 }  // namespace ms_cast_v3::sim

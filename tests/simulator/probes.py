@@ -9,7 +9,7 @@ from simulator import Chip, Tiling, build
 SOCS = P310, B910 = "ascend310p", "ascend910b"
 
 
-def compile_entry(body, soc):
+def entry_of(body):
     lines = [
         '#include "tests/simulator/probe.h"',
         'extern "C" __global__ __aicore__ void probe(GM_ADDR x, GM_ADDR y, GM_ADDR,',
@@ -18,8 +18,11 @@ def compile_entry(body, soc):
         body,
         "}",
     ]
-    entry = str(build.generated_source(lines))
-    return build.compile_kernels(build.Kernels(entry, "probe", "xy", [("uint8", "uint8")]), soc)
+    return build.Kernels(str(build.generated_source(lines)), "probe", "xy", [("uint8", "uint8")])
+
+
+def compile_entry(body, soc):
+    return build.compile_kernels(entry_of(body), soc)
 
 
 class Probes:

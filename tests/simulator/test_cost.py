@@ -80,6 +80,8 @@ CONSTANTS = [
 ]
 
 WHOLE_UB = "auto ub = Zeros<float>(0x28000 / 4); (void)ub;"
+ONE_ROW = "uint64_t to[16], from[16]; for (int i = 0; i < 16; ++i) "
+ONE_ROW += "to[i] = ub[0x4000 + 8 * i].GetPhyAddr(), from[i] = ub.GetPhyAddr();"
 
 
 def add_at(src0, src1, dst, strides="1, 1, 1, 8, 8, 8", repeats=64):
@@ -98,8 +100,11 @@ BANKS = {
     add_at(0, 0x10100, 0x10100, "1, 0, 1, 8, 1, 8"): 32,
     add_at(0, 0x10100, 0x10100, "1, 0, 1, 8, 8, 8"): 0,
     # Its guide: a block stride of 16 takes 8 turns, and one of 8 takes 4.
-    add_at(0, 0, 0x10000, "16, 1, 1, 8, 8, 8", 1): 7,
-    add_at(0, 0, 0x10000, "1, 8, 8, 8, 8, 8", 1): 3,
+    add_at(0, 0x100, 0x10000, "16, 1, 1, 8, 8, 8", 1): 7,
+    add_at(0, 0x20, 0x10000, "1, 8, 8, 8, 8, 8", 1): 3,
+    # Only a block stride of 0 is known to share a reading.
+    add_at(0, 0, 0x10000): 64,
+    f"{ONE_ROW} TransDataTo5HD<float>(to, from, {{false, false, 4, 16, 1}})": 4 * 14,
 }
 
 
@@ -155,13 +160,16 @@ def test_the_910b_has_its_own_ddr_rate():
     assert added("ddr_cycles", BUFFERS, COPY_IN, B910) == BYTES / 32
 
 
-def run_tool(*arguments, cwd):
+def run_tool(*arguments, cwd, scalar_cycles=0):
+    """Scalar work is left out unless it is asked for, since it needs a build of each pair."""
     command = [sys.executable, REPOSITORY / "scripts" / "device_cost.py", *arguments]
+    command += ["--scalar-cycles", str(scalar_cycles)]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
 
 
-def test_cast_runs_at_the_modelled_memory_limit(tmp_path):
-    done = run_tool("--csv", cwd=tmp_path)
+@pytest.mark.parametrize("scalar_cycles", [0, 1], ids=["bare", "with_scalar_work"])
+def test_cast_runs_at_the_modelled_memory_limit(scalar_cycles, tmp_path):
+    done = run_tool("--csv", cwd=tmp_path, scalar_cycles=scalar_cycles)
     assert done.returncode == 0, done.stderr
     header, *rows = csv.reader(done.stdout.splitlines())
     assert header == ["src", "dst", "repeats_per_1024", "cycles_per_1024", "limit_per_1024"]

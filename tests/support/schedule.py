@@ -37,6 +37,7 @@ EXTENDED = (
     "tests/cpu/test_native.py::test_no_data_race",
     "tests/cpu/test_native.py::test_the_other_architecture",
     "tests/cpu/test_native.py::test_built_with_clang",
+    "tests/simulator/test_cost.py::test_cast_runs_at_the_modelled_memory_limit[with_scalar",
     "tests/amp/test_examples.py::test_two_workers",
 )
 
