@@ -51,6 +51,26 @@ MS_CAST_V3_EXPORT const char* ms_cast_v3_scaled_cast(MS_CAST_V3_INPUT(x), MS_CAS
 MS_CAST_V3_EXPORT const char* ms_cast_v3_fmod_array(MS_CAST_V3_INPUT(x), MS_CAST_V3_INPUT(other),
                                                     const ms_cast_v3::Array* y, int type);
 
+// NarrowOperand. Every array is dense, and no output overlaps an input. `x` has the shape (batches,
+// rows, columns), and a line is a row or a column. The int32 `shifts` broadcast to (batches, a
+// line's length), and `least` to (batches, lines), which is the shape of `units`. `y` is float16,
+// with rows and columns rounded up to `pad_to`, which is 1 or 16.
+MS_CAST_V3_EXPORT const char* ms_cast_v3_narrow(const ms_cast_v3::Array* x,
+                                                const ms_cast_v3::Array* shifts,
+                                                const ms_cast_v3::Array* least,
+                                                const ms_cast_v3::Array* y,
+                                                const ms_cast_v3::Array* units, int src,
+                                                int by_columns, int pad_to);
+
+// WidenProduct, with arrays as above. `y` has the shape (batches, rows, columns), and the product's
+// matrices may be larger. The int32 units broadcast to (batches, rows) and (batches, columns), and
+// the float32 `bias` to (rows, columns).
+MS_CAST_V3_EXPORT const char* ms_cast_v3_widen(const ms_cast_v3::Array* product,
+                                               const ms_cast_v3::Array* row_units,
+                                               const ms_cast_v3::Array* column_units,
+                                               const ms_cast_v3::Array* bias,
+                                               const ms_cast_v3::Array* y, int src, int dst);
+
 // Casts a dense `x` between floats, or if `scale` is not null its float32 products, and adds to
 // `losses`. `y` lies apart from `x`. All work stays on the calling thread.
 MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_with_losses(const ms_cast_v3::Array* x,

@@ -2,82 +2,26 @@
 //
 // Types come from `dtypes` and options from the entry's name, so `extra` is never read and the
 // library needs no MindSpore header and links to none of its libraries.
-#include <cstdio>
 #include <string>
 #include <vector>
 
-#include "../op_kernel/op_table.h"
-#include "arrays.h"
+#include "mindspore_call.h"
 
 namespace ms_cast_v3 {
 namespace {
 
-// MindSpore spells the table's names without their underscores.
-bool Spells(const char* dtype, const char* name) {
-  for (; *name != '\0'; ++name) {
-    if (*name != '_' && *name != *dtype++) return false;
-  }
-  return *dtype == '\0';
-}
-
-// What an entry's name says of x: that it holds `type`, perhaps in a tensor of type `carrier`.
-struct Carried {
-  DType type, carrier;
-};
-
-// Inputs, then the output.
-struct Tensors {
-  static constexpr int kMaxCount = 4;
-
-  int count;
-  void** data;
-  const int* ranks;
-  int64_t** shapes;
-  const char** dtypes;
-  // Read fills these in.
-  Array arrays[kMaxCount];
-  int types[kMaxCount];
-
-  const char* Read(int inputs, const Carried* carried = nullptr) {
-    if (count != inputs + 1) {
-      return Fail("expected " + std::to_string(inputs + 1) + " tensors, the output included, not " +
-                  std::to_string(count));
-    }
-    for (int i = 0; i < count; ++i) {
-      arrays[i] = Dense(data[i], shapes[i], ranks[i]);
-      types[i] = Number(dtypes[i]);
-      if (types[i] < 0) return Fail(std::string("the type ") + dtypes[i] + " is not supported");
-    }
-    if (carried == nullptr) return nullptr;
-    const int type = static_cast<int>(carried->type), carrier = static_cast<int>(carried->carrier);
-    if (types[0] != type && types[0] != carrier) {
-      return Fail(TypeName(type) + " is read from " + TypeName(carrier) + ", not " + dtypes[0]);
-    }
-    types[0] = type;
-    return nullptr;
-  }
-
-  // CANN's number, or -1.
-  static int Number(const char* dtype) {
-#define MS_CAST_V3_ROW(type, name, kind, bytes, digits, bias, specials, c_type) \
-  if (Spells(dtype, name)) return static_cast<int>(DType::type);
-    MS_CAST_V3_TYPES(MS_CAST_V3_ROW)
-#undef MS_CAST_V3_ROW
-    return -1;
-  }
-};
-
 const char* RunCast(Tensors& tensors, Rounding mode, bool saturate,
                     const Carried* carried = nullptr) {
-  if (const char* error = tensors.Read(1, carried)) return error;
+  if (const char* error = tensors.Read(2, carried)) return error;
   return ms_cast_v3_cast_array(&tensors.arrays[0], nullptr, &tensors.arrays[1], tensors.types[0],
                                tensors.types[1], static_cast<int>(mode), saturate);
 }
 
 // PyNative passes only tensors, so the block arrives as the shape of an empty one.
 const char* RunScaledCast(Tensors& tensors, bool saturate, const Carried* carried = nullptr) {
-  if (const char* error = tensors.Read(3, carried)) return error;
-  const auto& [x, scale, block, y] = tensors.arrays;
+  if (const char* error = tensors.Read(4, carried)) return error;
+  const Array* const arrays = tensors.arrays;
+  const Array &x = arrays[0], &scale = arrays[1], &block = arrays[2], &y = arrays[3];
   if (tensors.types[1] != static_cast<int>(DType::kFloat32)) {
     return Fail("the scale must be float32, not " + TypeName(tensors.types[1]));
   }
@@ -90,7 +34,7 @@ const char* RunScaledCast(Tensors& tensors, bool saturate, const Carried* carrie
 }
 
 const char* RunMod(Tensors& tensors) {
-  if (const char* error = tensors.Read(2)) return error;
+  if (const char* error = tensors.Read(3)) return error;
   const int type = tensors.types[0];
   if (tensors.types[1] != type || tensors.types[2] != type) {
     return "both operands and the output must have the same type";
@@ -103,12 +47,6 @@ const char* RunMod(Tensors& tensors) {
 std::vector<int64_t> FirstShape(const int* ranks, int64_t** shapes) {
   if (ranks == nullptr || shapes == nullptr) return {};
   return {shapes[0], shapes[0] + ranks[0]};
-}
-
-// MindSpore's exception carries only the status, so the reason goes to standard error.
-int Report(const char* entry, const char* error) {
-  if (error != nullptr) std::fprintf(stderr, "ms_cast_v3: %s: %s\n", entry, error);
-  return error != nullptr;
 }
 
 }  // namespace

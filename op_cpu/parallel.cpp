@@ -25,8 +25,6 @@ namespace {
 
 // Memory bandwidth runs out long before a large host's cores do.
 constexpr int kMaxDefaultThreads = 16;
-// A thread with less to do than this costs more than it saves.
-constexpr size_t kMinChunksPerThread = 8;
 // About what it takes to sleep and be woken, so waiting never costs more than twice the ideal.
 constexpr std::chrono::microseconds kSpin{50};
 // How long calls go on using the CPUs that the process had, after its affinity changes.
@@ -121,7 +119,7 @@ class Pool {
     if (CPU_COUNT(&cpus) > 1) CPU_CLR(sched_getcpu(), &elsewhere);
     PlaceWorkers(elsewhere);
     job_ = job;
-    const size_t chunks = (job.count + job.chunk - 1) / job.chunk;
+    const size_t chunks = DivideUp(job.count, job.chunk);
     for (int i = 0; i < job.threads; ++i) {
       shares_[i].next.store(chunks * i / job.threads, std::memory_order_relaxed);
       shares_[i].end = chunks * (i + 1) / job.threads;
@@ -239,8 +237,8 @@ Pool pool;
 
 }  // namespace
 
-void RunChunks(size_t count, size_t chunk, ChunkFunction function, const void* body) {
-  const size_t useful_threads = count / chunk / kMinChunksPerThread;
+void RunChunks(size_t count, size_t chunk, size_t useful_threads, ChunkFunction function,
+               const void* body) {
   if (useful_threads > 1) {
     const cpu_set_t& cpus = RecentProcessCpus();
     const int threads = static_cast<int>(std::min<size_t>(useful_threads, ThreadLimit(cpus)));

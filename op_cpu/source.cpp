@@ -21,8 +21,6 @@ constexpr size_t kTileColumns = 2 * kBlock;
 // Below these, a tile's shuffles and calls cost more than reading element by element.
 constexpr size_t kMinTileRows = 8, kMinTileColumns = 16;
 
-size_t DivideUp(size_t a, size_t b) { return (a + b - 1) / b; }
-
 }  // namespace
 
 Source::Source(const Array& x, size_t element_bytes)

@@ -30,6 +30,8 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "cast_array": (_TEXT, [*[_POINTER] * 3, *[_INT] * 4]),
     "scaled_cast": (_TEXT, [*[_POINTER] * 5, _INT, _INT, _INT64, _INT64, _INT]),
     "fmod_array": (_TEXT, [*[_POINTER] * 5, _INT]),
+    "narrow": (_TEXT, [*[_POINTER] * 5, *[_INT] * 3]),
+    "widen": (_TEXT, [*[_POINTER] * 5, _INT, _INT]),
     "cast_with_losses": (
         _TEXT,
         [*[_POINTER] * 3, _INT, _INT, _INT64, _INT64, _INT, _INT, _POINTER],
@@ -269,7 +271,7 @@ def output(out: Array | None, dtype: str, shape: tuple[int, ...], *inputs: Array
         return np.empty(shape, patterns)
     check_array("out", out, dtype)
     if out.size != math.prod(shape):
-        raise ValueError(f"out has {out.size} elements, but x has {math.prod(shape)}")
+        raise ValueError(f"out has {out.size} elements, but the result has {math.prod(shape)}")
     if not out.flags.c_contiguous:
         raise ValueError("out must be C-contiguous")
     if not out.flags.writeable:

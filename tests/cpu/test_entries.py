@@ -142,7 +142,7 @@ def test_the_library_needs_neither_python_nor_mindspore_and_stays_loaded():
         ({"dst": "float8"}, ValueError, "unknown type 'float8'"),
         ({"round_mode": "up"}, ValueError, "unknown round mode 'up'"),
         ({"round_mode": "odd"}, ValueError, "takes the round modes none"),
-        ({"out": np.empty(5, np.uint16)}, ValueError, "out has 5 elements, but x has 6"),
+        ({"out": np.empty(5, np.uint16)}, ValueError, "out has 5 elements, but the result has 6"),
         ({"out": np.frombuffer(bytes(12), np.uint16)}, ValueError, "read-only"),
         ({"out": WORDS.view(np.uint16)[:6]}, ValueError, "overlaps"),
     ],

@@ -10,30 +10,54 @@ import pytest
 
 from ms_cast_v3._core import cpu
 from ms_cast_v3._core.losses import Losses, scaled_cast_counting
-from tests.cpu import operands, toolchains
-from tests.support import inputs, reference, tools
+from tests.cpu import operands, product_cases, toolchains
+from tests.support import inputs, product_reference, reference, tools
 from tests.support.spec import FLOATS, MOD_TYPES, ROUND_MODES, SCALED_PAIRS, TYPES
 
 EMULATED_VARIANTS = ("avx2" if platform.machine() == "aarch64" else "neon", "portable")
-CAST, FMOD, SCALED_CAST, COUNTING_CAST, UNPACK_FLOAT4 = range(5)
+CAST, FMOD, SCALED_CAST, COUNTING_CAST, UNPACK_FLOAT4, NARROW, WIDEN = range(7)
 NOTHING = np.empty(0, np.uint8)
 
 
 def record(
-    operation, src, dst, x, expected, other=None, mode=None, saturate=False, block=None, losses=None
+    operation,
+    src,
+    dst,
+    x,
+    expected,
+    other=None,
+    mode=None,
+    saturate=False,
+    block=None,
+    losses=None,
+    tables=(),
+    by_columns=False,
+    pad_to=1,
 ):
     """One call, laid out as native/replay.cpp reads it. `x` may be a view."""
     low, high = np.byte_bounds(x)
     flat = x.ndim == 1 and x.flags.c_contiguous and (other is None or other.shape == x.shape)
     other, counts = NOTHING if other is None else other, losses or Losses()
     header = [operation, TYPES[src].cann, TYPES[dst].cann, ROUND_MODES.get(mode, -1), saturate]
-    header += [*(block or (1, 1)), x.size, flat and losses is None, x.ctypes.data - low]
-    header += [high - low, other.nbytes, expected.nbytes, x.ndim]
-    for lengths in (x.shape, x.strides, other.shape):
+    header += [*(block or (1, 1)), expected.size, flat and losses is None, x.ctypes.data - low]
+    header += [high - low, other.nbytes, expected.nbytes, len(tables), by_columns, pad_to, x.ndim]
+    for lengths in (x.shape, x.strides, other.shape, expected.shape):
         header += [*[1] * (x.ndim - len(lengths)), *lengths, *[0] * (8 - x.ndim)]
     numbers = np.array([*header, *counts[:-1]], np.int64), np.float64(counts.largest)
     memory = cpu.array_at(low, [high - low], None, 1)
-    return b"".join(each.tobytes() for each in (*numbers, memory, other, expected))
+    shaped = [part for each in np.atleast_2d(*tables) for part in (np.int64(each.shape), each)]
+    return b"".join(each.tobytes() for each in (*numbers, memory, other, expected, *shaped))
+
+
+def narrow_record(x, src, shifts, least, by_columns, pad_to):
+    y, units = product_reference.narrow(x, src, shifts, least, by_columns, pad_to)
+    tables = np.int32(shifts), np.int32(least), units
+    return record(NARROW, src, "float16", x, y, tables=tables, by_columns=by_columns, pad_to=pad_to)
+
+
+def widen_record(x, src, row_units, column_units, bias, shape, dst):
+    y = product_reference.widen(x, src, row_units, column_units, bias, shape, dst)
+    return record(WIDEN, src, dst, x, y, tables=(np.int32(row_units), np.int32(column_units), bias))
 
 
 def cast_records():
@@ -46,7 +70,7 @@ def cast_records():
                 seen.add(expected.tobytes())
                 yield record(CAST, src, dst, x, expected, mode=mode, saturate=saturate)
     packed = np.arange(256, dtype=np.uint8)
-    yield record(UNPACK_FLOAT4, "uint8", "int16", packed, cpu.unpack_float4(packed))
+    yield record(UNPACK_FLOAT4, "uint8", "int16", packed, cpu.unpack_float4(packed).view(np.uint16))
 
 
 def fmod_records():
@@ -91,7 +115,15 @@ def view_records():
                 yield record(FMOD, dtype, dtype, x, np.fmod(x, 50), np.array(50, dtype))
 
 
+def product_records():
+    for dtype, by_columns in itertools.product(product_cases.NARROWED_TYPES, (False, True)):
+        yield from itertools.starmap(narrow_record, product_cases.narrow_cases(dtype, by_columns))
+    for src, dst in product_cases.WIDENED_PAIRS:
+        yield from itertools.starmap(widen_record, product_cases.widen_cases(src, dst))
+
+
 def value_records():
+    yield from product_records()
     for records in (cast_records, fmod_records, scaled_records, counting_records, view_records):
         yield from records()
 
@@ -109,6 +141,9 @@ def thread_records():
     x, scale, expected = operands.scaled_case("float32", "float32", (600, 592), (5, 5), (128, 128))
     for view in (x, x.T.copy().T):
         yield record(SCALED_CAST, "float32", "float32", view, expected, scale, block=(128, 128))
+    for by_columns in (False, True):
+        yield narrow_record(*product_cases.large_narrow_case((2, 301, 777), by_columns))
+    yield widen_record(*product_cases.large_widen_case(2, 301, 555))
 
 
 @pytest.fixture(scope="module")

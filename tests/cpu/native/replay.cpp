@@ -25,22 +25,38 @@
 namespace ms_cast_v3 {
 namespace {
 
-enum Operation : int64_t { kCast, kFmod, kScaledCast, kCountingCast, kUnpackFloat4 };
-constexpr const char* kOperationNames[] = {"cast", "fmod", "scaled cast", "counting cast",
-                                           "unpack"};
+enum Operation : int64_t {
+  kCast,
+  kFmod,
+  kScaledCast,
+  kCountingCast,
+  kUnpackFloat4,
+  kNarrow,
+  kWiden
+};
+constexpr const char* kOperationNames[] = {"cast",   "fmod",   "scaled cast", "counting cast",
+                                           "unpack", "narrow", "widen"};
 
 struct Header {
   Operation operation;
   int64_t src, dst, mode, saturate, block_rows, block_columns;
-  int64_t count;
-  int64_t flat;  // Whether all tensors are dense, with one axis and `count` elements.
+  int64_t count;  // Of the output.
+  int64_t flat;   // Whether all tensors are dense, with one axis and `count` elements.
   int64_t x_start, x_size, other_size, y_size;  // In bytes; a view starts within its memory.
-  int64_t rank, shape[8], strides[8], other_shape[8];
+  int64_t table_count, by_columns, pad_to;
+  int64_t rank, shape[8], strides[8], other_shape[8], y_shape[8];
   Losses losses;
+};
+
+// The 32-bit values that go with a product: the small inputs, then any units that are expected.
+struct Table {
+  int64_t shape[2];
+  std::string bytes;
 };
 
 struct Record : Header {
   std::string x, other, expected;
+  std::vector<Table> tables;
 };
 
 std::vector<Record> Read(const char* path) {
@@ -52,7 +68,12 @@ std::vector<Record> Read(const char* path) {
   };
   std::vector<Record> records;
   for (Header h; file.read(reinterpret_cast<char*>(&h), sizeof h);) {
-    records.push_back({h, read(h.x_size), read(h.other_size), read(h.y_size)});
+    records.push_back(
+        {h, read(h.x_size), read(h.other_size), read(h.y_size), std::vector<Table>(h.table_count)});
+    for (Table& table : records.back().tables) {
+      file.read(reinterpret_cast<char*>(table.shape), sizeof table.shape);
+      table.bytes = read(table.shape[0] * table.shape[1] * sizeof(int32_t));
+    }
   }
   return records;
 }
@@ -122,6 +143,25 @@ void Compare(const Record& record, const char* got, int64_t count) {
   }
 }
 
+const char* CallProduct(const Record& r, const Array& x, const Array& y) {
+  std::vector<Buffer> buffers;
+  std::vector<Array> tables;
+  for (const Table& table : r.tables) {
+    buffers.emplace_back(table.bytes, table.bytes.size(), buffers.size());
+    tables.push_back({buffers.back().data(), 2, table.shape, nullptr});
+  }
+  if (r.operation == kWiden) {
+    return ms_cast_v3_widen(&x, &tables[0], &tables[1], &tables[2], &y, r.src, r.dst);
+  }
+  const std::string& units = r.tables[2].bytes;
+  std::memset(tables[2].data, 0xA5, units.size());
+  if (const char* error = ms_cast_v3_narrow(&x, &tables[0], &tables[1], &y, &tables[2], r.src,
+                                            r.by_columns, r.pad_to)) {
+    return error;
+  }
+  return std::memcmp(tables[2].data, units.data(), units.size()) == 0 ? nullptr : "wrong units";
+}
+
 const char* Call(const Record& r, const Array& x, const Array& other, const Array& y,
                  Losses& losses) {
   switch (r.operation) {
@@ -139,6 +179,9 @@ const char* Call(const Record& r, const Array& x, const Array& other, const Arra
     case kUnpackFloat4:
       ms_cast_v3_unpack_float4(x.data, y.data, x.shape[0]);
       return nullptr;
+    case kNarrow:
+    case kWiden:
+      return CallProduct(r, x, y);
   }
   return "no such operation";
 }
@@ -158,9 +201,10 @@ void Replay(const Record& record, int64_t count, size_t turn) {
   const uint64_t before = ControlWord();
   SetControlWord(kControlWords[turn % std::size(kControlWords)]);
   const uint64_t chosen = ControlWord();
-  const char* error = Call(record, {x.data() + record.x_start, rank, shape, record.strides},
-                           {other.data(), rank, record.flat ? &count : record.other_shape, nullptr},
-                           {y.data(), rank, shape, nullptr}, losses);
+  const char* error =
+      Call(record, {x.data() + record.x_start, rank, shape, record.strides},
+           {other.data(), rank, record.flat ? &count : record.other_shape, nullptr},
+           {y.data(), rank, record.flat ? &count : record.y_shape, nullptr}, losses);
   const uint64_t after = ControlWord();
   SetControlWord(before);
 
