@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import importlib.util
+import os
 import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..build import (
@@ -24,6 +26,8 @@ from .folders import cached_folder, place
 HERE = Path(__file__).resolve().parent
 INCLUDE_FLAGS = (f"-I{HERE / 'include'}", f"-I{HERE / 'include' / 'aclnn'}", f"-I{HOST_INCLUDE}")
 TBE_PYTHON_PATH = "opp/built-in/op_impl/ai_core/tbe"
+_FLAGS = ("-std=c++17", "-Og", *STRICT, f"-I{REPOSITORY}", *INCLUDE_FLAGS)
+_PLUGIN = "lib/plugin/libmindspore_ascend.so*"
 
 # MindSpore finds the toolkit by looking for this name in the path of libascendcl.so.
 _HOME = "latest"
@@ -48,7 +52,7 @@ def toolkit() -> Path:
     libraries = [
         runtime,
         _library("nnopbase", "nnopbase", ["ascendcl", "ms_cast_v3_sim"]),
-        _library("opapi", "opapi", ["nnopbase", "ascendcl"]),
+        _operator_library(),
         runtime_library(),
     ]
 
@@ -86,9 +90,34 @@ def _library(name: str, folder: str, needs: Sequence[str], *more_sources: Path) 
     return cached_library(
         name,
         [unit, *more_sources],
-        ["-std=c++17", "-Og", *STRICT, f"-I{REPOSITORY}", *INCLUDE_FLAGS],
-        [f"-Wl,-soname,lib{name}.so,-rpath,$ORIGIN", *link_flags(needs)],
+        _FLAGS,
+        _links(name, needs),
     )
+
+
+def _links(name: str, needs: Sequence[str]) -> list[str | Path]:
+    return [f"-Wl,-soname,lib{name}.so,-rpath,$ORIGIN", *link_flags(needs)]
+
+
+def _operator_library() -> Path:
+    """libopapi.so. It is large, so each of its files is compiled and cached alone."""
+
+    def compiled(source: Path) -> Path:
+        return cached_library("opapi_object", [source], [*_FLAGS, "-c"])
+
+    sources = [*sorted((HERE / "opapi").glob("*.cpp")), _entries_without_stand_ins()]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = list(pool.map(compiled, sources))
+    return cached_library("opapi", [], [], [*objects, *_links("opapi", ["nnopbase", "ascendcl"])])
+
+
+def _entries_without_stand_ins() -> Path:
+    """A source that defines each aclnn entry known to MindSpore as a weak one that fails."""
+    kernels = (_mindspore_home() / "lib/plugin").glob("libmindspore_ops_ascend.so")
+    entry = re.compile(rb"\0aclnn([A-Z][A-Za-z\d]*?)(?:GetWorkspaceSize)?(?=\0)")
+    names = {name.decode() for path in kernels for name in entry.findall(path.read_bytes())}
+    lines = (f"NO_STAND_IN({name})" for name in sorted(names - {"Init", "Finalize"}))
+    return generated_source(['#include "simulator/cann/opapi/missing.h"', *lines])
 
 
 def _idle_functions() -> Path:
@@ -100,13 +129,18 @@ def _idle_functions() -> Path:
     )
 
 
-def _symbols_known_to_mindspore() -> set[str]:
-    """Those that its Ascend plugin links, and those that its headers say it looks up."""
+def _mindspore_home() -> Path:
     spec = importlib.util.find_spec("mindspore")
     home = Path(spec.origin).parent if spec and spec.origin else None
-    plugins = sorted(home.glob("lib/plugin/libmindspore_ascend.so*")) if home else []
-    if home is None or not plugins:
+    if home is None or not any(home.glob(_PLUGIN)):
         raise BuildError("this Python has no MindSpore with an Ascend plugin")
+    return home
+
+
+def _symbols_known_to_mindspore() -> set[str]:
+    """Those that its Ascend plugin links, and those that its headers say it looks up."""
+    home = _mindspore_home()
+    plugins = sorted(home.glob(_PLUGIN))
     needed = re.findall(r"=> (/.*/plugin/.*) \(0x", _output("ldd", *plugins))
     listing = _output("nm", "-D", "--undefined-only", *plugins, *needed)
     symbols = set(filter(_CANN_SYMBOL.match, listing.split()))

@@ -1,6 +1,7 @@
 #include "built_in.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <cstring>
 
@@ -27,12 +28,43 @@ std::vector<int64_t> BroadcastStrides(const aclTensor* tensor, const op::Shape& 
   return strides;
 }
 
-void RefuseBfloat16(const Work& work) {
-  for (In tensor : work.tensors) {
-    if (tensor->GetDataType() == ge::DT_BF16 && !ThisChip().bfloat16 && !work.moves_bits_only) {
-      throw Unsupported{"bfloat16 is not supported on this chip"};
-    }
+void RefuseBfloat16(op::DataType type) {
+  if (type == ge::DT_BF16 && !ThisChip().bfloat16) {
+    throw Unsupported{"bfloat16 is not supported on this chip"};
   }
+}
+
+void RefuseBfloat16(const Work& work) {
+  if (work.moves_bits_only) return;
+  for (In tensor : work.tensors) RefuseBfloat16(tensor->GetDataType());
+}
+
+Work EachElement(Operands operands, In out, Formula formula, bool selects) {
+  std::vector<Number> numbers;
+  std::vector<size_t> places;  // of the tensors, among the operands
+  for (const Operand& operand : operands) {
+    if (operand.tensor != nullptr) places.push_back(numbers.size());
+    numbers.push_back(operand.number);
+  }
+  const Tensors tensors = TensorsIn(operands, {out});
+  const auto seen = [selects](Number value, In tensor) {
+    const op::DataType type = tensor->GetDataType();
+    return selects && type == ge::DT_FLOAT ? value : Saturated(value, type);
+  };
+  return {tensors, [=] {
+            std::vector<Number> x = numbers;
+            // A number becomes a tensor of the first one's type. Float16's range is not held to it.
+            if (!selects && tensors[0]->GetDataType() != ge::DT_DOUBLE) {
+              for (Number& number : x) number = Saturated(number, ge::DT_FLOAT);
+            }
+            ForEachElement(out->GetViewShape(), tensors, [&](char* const* at) {
+              for (size_t i = 0; i < places.size(); ++i) {
+                const Number value = LoadElement(at[i], tensors[i]->GetDataType());
+                x[places[i]] = selects ? value : seen(value, tensors[i]);
+              }
+              StoreElement(seen(formula(x.data()), out), at[places.size()], out->GetDataType());
+            });
+          }};
 }
 
 }  // namespace
@@ -58,58 +90,90 @@ void ForEachElement(const op::Shape& shape, const Tensors& tensors,
   }
 }
 
+Number Saturated(Number value, op::DataType type) {
+  static const bool saturates = ThisChip().saturates;
+  if (!saturates || (type != ge::DT_FLOAT16 && type != ge::DT_FLOAT)) return value;
+  const Number largest = type == ge::DT_FLOAT16 ? kLargestFloat16 : FLT_MAX;
+  return std::isnan(value) ? 0 : std::clamp(value, -largest, largest);
+}
+
 void StoreResult(Number value, void* address, op::DataType type) {
-  if (type == ge::DT_FLOAT16 && ThisChip().float16_saturates) {
-    value = std::isnan(value) ? 0 : std::clamp(value, -kLargestFloat16, kLargestFloat16);
-  }
-  StoreElement(value, address, type);
+  StoreElement(Saturated(value, type), address, type);
 }
 
 void CopyBits(const aclTensor* from, const aclTensor* to) {
+  if (from->GetDataType() != to->GetDataType()) return Elementwise({from}, to, FORMULA(x[0])).run();
   const size_t bytes = SizeOf(to->GetDataType());
   ForEachElement(to->GetViewShape(), {from, to},
                  [bytes](char* const* at) { std::memmove(at[1], at[0], bytes); });
 }
 
-Work Elementwise(const Tensors& inputs, const aclTensor* out,
-                 const std::function<Number(const Number*)>& formula) {
-  Tensors tensors = inputs;
-  tensors.push_back(out);
-  return {tensors, [=] {
-            std::vector<Number> values(inputs.size());
-            ForEachElement(out->GetViewShape(), tensors, [&](char* const* at) {
-              for (size_t i = 0; i < inputs.size(); ++i) {
-                values[i] = LoadElement(at[i], inputs[i]->GetDataType());
-              }
-              StoreResult(formula(values.data()), at[inputs.size()], out->GetDataType());
-            });
-          }};
+Operand::Operand(Scalar given) : is_number(given != nullptr), number(given ? given->value : 0) {
+  if (given != nullptr) RefuseBfloat16(given->type);
+}
+
+Tensors TensorsIn(Operands operands, const Tensors& results) {
+  Tensors tensors;
+  for (const Operand& operand : operands) tensors.push_back(operand.tensor);
+  tensors.insert(tensors.end(), results.begin(), results.end());
+  tensors.erase(std::remove(tensors.begin(), tensors.end(), nullptr), tensors.end());
+  return tensors;
+}
+
+Work Elementwise(Operands operands, In out, Formula formula) {
+  return EachElement(operands, out, formula, false);
+}
+
+Work Selection(Operands operands, In out, Formula formula) {
+  return EachElement(operands, out, formula, true);
 }
 
 Work Taking(Types types, Work work) {
   RefuseBfloat16(work);
   const op::DataType type = work.tensors.at(0)->GetDataType();
-  if ((types & Only(type == ge::DT_BF16 ? ge::DT_FLOAT : type)) == 0) {
+  const Types bit = type < 32 ? Only(type == ge::DT_BF16 ? ge::DT_FLOAT : type) : 0;
+  if (((types | types >> 32) & bit) == 0) {
     throw Unsupported{"type " + std::to_string(type) + " is not supported on this chip"};
   }
+  work.on_ai_cpu |= (types & bit) == 0;
   return work;
 }
 
-aclnnStatus PlanBuiltIn(const char* name, const std::function<Work()>& describe,
+void RequireEveryKernel() {
+  if (!ThisChip().every_kernel)
+    throw Unsupported{"CANN lacks this operator on a 310P, in every type"};
+}
+
+Work NotOn310P(Work work) {
+  RequireEveryKernel();
+  return work;
+}
+
+void NoStandIn() {
+  throw Unsupported{"the simulator has no stand-in for this operator yet, though CANN may have it"};
+}
+
+std::string TraceLine(const std::string& name, const Work& work) {
+  return work.on_ai_cpu && !ThisChip().every_kernel ? name + " on the AI CPU" : name;
+}
+
+aclnnStatus PlanBuiltIn(const char* name, Work (*describe)(const void*), const void* context,
                         uint64_t* workspace_size, aclOpExecutor** executor) {
   try {
-    const Work work = describe();
+    const Work work = describe(context);
     RefuseBfloat16(work);
     UniqueExecutor owner(name);
     for (In tensor : work.tensors) owner->declared.push_back(tensor->storage.get());
-    owner->steps.push_back({name, work.tensors, work.run, work.count});
+    owner->steps.push_back({TraceLine(name, work), work.tensors, work.run, work.count});
     *workspace_size = 0;
     owner.ReleaseTo(executor);
     return ACLNN_SUCCESS;
   } catch (const Unsupported& unsupported) {
     OP_LOGE(ACLNN_ERR_PARAM_INVALID, "%s: %s.", name, unsupported.reason.c_str());
-    return ACLNN_ERR_PARAM_INVALID;
+  } catch (const Violation& wrong) {
+    OP_LOGE(ACLNN_ERR_PARAM_INVALID, "%s: %s.", name, wrong.what());
   }
+  return ACLNN_ERR_PARAM_INVALID;
 }
 
 }  // namespace ms_cast_v3::sim

@@ -59,7 +59,7 @@ Work Convert(const aclTensor* from, const aclTensor* to) {
     throw Unsupported{"this chip has no cast from type " + std::to_string(source) + " to type " +
                       std::to_string(target)};
   }
-  return Elementwise({from}, to, [](const Number* x) { return x[0]; });
+  return (InvolvesFloat64(source, target) ? Selection : Elementwise)({from}, to, FORMULA(x[0]));
 }
 
 Work Permute(const aclTensor* self, const std::vector<int64_t>& axes, const aclTensor* out) {
@@ -80,6 +80,7 @@ Work Concatenate(const Tensors& parts, int64_t axis, const aclTensor* out) {
   return {tensors, [=] {
             aclTensor window = *out;
             for (const aclTensor* part : parts) {
+              if (part->IsEmpty()) continue;
               window.SetViewShape(part->GetViewShape());
               window.SetViewStrides(out->GetViewStrides());
               CopyBits(part, &window);

@@ -1,22 +1,21 @@
-// The stand-ins that both aclnn entries and single operators use.
+// The stand-ins that several files use.
 #pragma once
 
 #include "arrays.h"
 
 namespace ms_cast_v3::sim {
 
+// CANN does not promise the last bits of its functions, so no program may rely on them here.
+inline Number Nearly(Number exact) { return exact * (1 - 0x1p-23L); }
+
 // elementwise.cpp
 Work Fill(In self, Number value);
-Work AddAll(const Tensors& terms, In out);
+
+// activations.cpp
+Number Logistic(Number x);
 
 // reductions.cpp
 Array LogSoftmax(const Array& x, int64_t axis);
-
-// indexing.cpp
-Work Split(In self, int64_t axis, const Tensors& parts);
-Work Take(In table, int64_t axis, In indices, In out);
-void Stack(const Tensors& parts, int64_t axis, In whole);
-void Unstack(In whole, int64_t axis, const Tensors& parts);
 
 // products.cpp
 // The values that a float16 kernel gets from a tensor of any float type.

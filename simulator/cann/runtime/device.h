@@ -14,8 +14,9 @@ struct CannChip {
   const char* reported_name;  // by aclrtGetSocName
   bool bfloat16;              // They compute in that type.
   bool every_cast;            // The built-in Cast has every pair of types.
-  bool float16_saturates;     // An overflow gives the largest finite value, and NaN gives 0.
+  bool saturates;             // An overflow gives the largest finite value, and NaN gives 0.
   bool float32_products;      // A matrix product can run in float32.
+  bool every_kernel;          // None of the operators that training sends is missing.
 };
 
 // The one that MS_CAST_V3_SIMULATED_SOC names, or a 310P. An unknown name ends the process.

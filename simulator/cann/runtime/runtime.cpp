@@ -33,9 +33,9 @@ thread_local std::string pending_errors;
 
 constexpr CannChip kChips[] = {
     {"ascend310p", "Ascend310P3", /*bfloat16=*/false, /*every_cast=*/false,
-     /*float16_saturates=*/true, /*float32_products=*/false},
+     /*saturates=*/true, /*float32_products=*/false, /*every_kernel=*/false},
     {"ascend910b", "Ascend910B1", /*bfloat16=*/true, /*every_cast=*/true,
-     /*float16_saturates=*/false, /*float32_products=*/true},
+     /*saturates=*/false, /*float32_products=*/true, /*every_kernel=*/true},
 };
 
 const CannChip& FindChip(const char* soc) {
