@@ -175,16 +175,18 @@ def _cast_back(x: Tensor, out: Tensor, dout: Tensor) -> Any:
 
 def unless_clamped(gradient: Tensor, values: Tensor, dst: str, round_mode: str | None) -> Tensor:
     """Zero where casting `values` to `dst` overflows. Both tensors are float32, or float64."""
-    lower, upper, zero = _thresholds(values.dtype, dst, round_mode)
-    gradient = mint.where(mint.ge(values, upper), zero, gradient)
-    return mint.where(mint.ge(lower, values), zero, gradient)
+    least, most, zero = _kept_range(values.dtype, dst, round_mode)
+    beyond = mint.logical_or(mint.gt(values, most), mint.gt(least, values))
+    # A 310P takes infinity for its largest number, even in `mint.isinf`, but `isfinite` tests bits.
+    not_nan = mint.gt(mint.abs(values), zero)
+    infinite = mint.logical_and(mint.logical_not(mint.isfinite(values)), not_nan)
+    return mint.where(mint.logical_or(beyond, infinite), zero, gradient)
 
 
-def _threshold_tensors(dtype: ms.Type, dst: str, round_mode: str | None) -> tuple[Tensor, ...]:
+def _kept_range_tensors(dtype: ms.Type, dst: str, round_mode: str | None) -> tuple[Tensor, ...]:
     wide = TYPE_NAMES[dtype]
-    return tuple(
-        Tensor(np.array(each, wide)) for each in (*overflow_thresholds(dst, round_mode, wide), 0)
-    )
+    thresholds = np.array([*overflow_thresholds(dst, round_mode, wide), 0], wide)
+    return tuple(Tensor(np.array(each)) for each in np.nextafter(thresholds, 0, dtype=wide))
 
 
-_thresholds = Shared(_threshold_tensors)
+_kept_range = Shared(_kept_range_tensors)
