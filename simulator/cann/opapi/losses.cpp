@@ -59,9 +59,6 @@ Arrays NllLossBackward(const Array* x) {
   return {0.0 - LabelWeights(x) * dy / (x[4].Value() == kMean ? x[6].Value() : 1.0)};
 }
 
-// With a 310P's kernels from CANN 8.1, the AI CPU does this.
-constexpr Types kNllBackward = OnCore(0, kFloats);
-
 void SoftmaxCrossEntropy(const Call& call) {
   const Array logarithms = LogSoftmax(call[0], -1), labels = call[1];
   call.Give({0.0 - Sum(labels * logarithms, {-1}), Map(logarithms, std::exp) - labels});
@@ -120,7 +117,7 @@ OPERATOR(KlDivBackward, kFloats,
   OPERATOR(name, kFloats,                                                                         \
            Computed({self, labels, Or(weight, 1), ignored, reduction}, {out, total}, NllLoss),    \
            In self, In labels, In weight, int64_t reduction, int64_t ignored, Out out, Out total) \
-  OPERATOR(name##Backward, kNllBackward,                                                          \
+  OPERATOR(name##Backward, kFloats,                                                               \
            Computed({self, labels, Or(weight, 1), ignored, reduction, dy, total}, {out},          \
                     NllLossBackward),                                                             \
            In dy, In self, In labels, In weight, int64_t reduction, int64_t ignored, In total,    \

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "opdev/tensor_view_utils.h"
 #include "simulator/chip/violation.h"
 
 using namespace ms_cast_v3::sim;
@@ -234,6 +235,14 @@ Work Scatter(In self, int64_t axis, In indices, Operand values, int64_t reductio
   return Taking(OnCore(kFloats | kBytes | kInt32), work);
 }
 
+// CANN's kernel adds in place, so a dense `self` changes as well as `out`.
+Work IndexAdd(In self, int64_t axis, In indices, In terms, Scalar scale, In out) {
+  if (DimsOf(indices).size() > 1) throw Unsupported{"the indices have several axes"};
+  Work work = Updated({self, axis, indices}, Selected, terms, Update::kAdd, out, scale);
+  if (op::IsContiguous(self)) work.run = [=, add = work.run] { add(), CopyBits(out, self); };
+  return work;
+}
+
 // x is the positions, the diagonal, and whether the upper triangle stays.
 Array Triangle(const Array* x) {
   Array picks = x[0];
@@ -364,8 +373,7 @@ BUILT_IN(InplaceScatterValue, Scatter(self, axis, indices, value, reduction, sel
 OPERATOR(IndexPutImpl, kIndexable,
          IndexPut(self, indices->tensors, values, adds ? Update::kAdd : Update::kReplace), Out self,
          List indices, In values, bool adds, bool)
-OPERATOR(IndexAdd, OnCore(kFloats),
-         Updated({self, axis, indices}, Selected, terms, Update::kAdd, out, scale), In self,
+OPERATOR(IndexAdd, OnCore(kFloats), IndexAdd(self, axis, indices, terms, scale, out), In self,
          int64_t axis, In indices, In terms, Scalar scale, Out out)
 OPERATOR(InplaceIndexCopy, OnCore(kFloats | kInt32),
          Updated({self, axis, indices}, Selected, values, Update::kReplace, self), Out self,

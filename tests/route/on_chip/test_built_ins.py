@@ -64,3 +64,29 @@ def test_an_index_out_of_range_is_a_violation(violations):
     with pytest.raises(acl.AclnnError):
         acl.call("aclnnGather", table, 0, acl.tensor([2], "int32"), out)
     assert violations() == ["built-in Gather: an index is out of range"]
+
+
+def test_float32_arithmetic_saturates_on_a_310p_but_a_test_of_the_bits_does_not():
+    x, y = acl.tensor([3e38, np.inf, np.nan], "float32"), acl.blank(3, "float32")
+    acl.call("aclnnMul", x, acl.tensor([2], "float32"), y)
+    largest = np.finfo(np.float32).max
+    expected = [largest, largest, 0] if IS_310P else [np.inf, np.inf, np.nan]
+    np.testing.assert_array_equal(y.tolist(), expected)
+    finite = acl.blank(3, "bool")
+    acl.call("aclnnIsFinite", x, finite)
+    assert finite.tolist() == [True, False, False]
+
+
+def test_the_slope_of_gelu_is_1_or_0_far_from_zero():
+    x, slope = acl.tensor([10, 300, 1000, 1e9, -1000], "float32"), acl.blank(5, "float32")
+    acl.call("aclnnGeluBackward", acl.tensor([1] * 5, "float32"), x, slope)
+    np.testing.assert_allclose(slope.tolist(), [1, 1, 1, 1, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("entry", "lacking"), [("aclnnFlashAttentionScoreGrad", IS_310P), ("aclnnInverse", False)]
+)
+def test_a_missing_operator_says_whether_cann_or_only_the_simulator_lacks_it(entry, lacking):
+    reason = "CANN lacks this operator on a 310P" if lacking else "no stand-in for this operator"
+    with pytest.raises(acl.AclnnError, match=reason):
+        acl.call(entry)
