@@ -41,13 +41,6 @@ struct NamedKernel {
 
 bool AddKernels(std::initializer_list<NamedKernel> kernels);
 
-// windows.cpp
-void Conv2D(const Call& call);
-void Conv2DBackpropInput(const Call& call);
-void Conv2DBackpropFilter(const Call& call);
-void MaxPool(const Call& call);
-void MaxPoolGrad(const Call& call);
-
 }  // namespace ms_cast_v3::sim
 
 // A file's table of single operators: {"Name", {types, function}}, ...

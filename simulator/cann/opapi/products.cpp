@@ -1,35 +1,21 @@
-// Stand-ins for CANN's built-in matrix products.
-#include <cmath>
+// Stand-ins for CANN's built-in matrix products. Types and copies follow ops-nn's matmul_util.cpp.
+#include <algorithm>
 
-#include "operators.h"
+#include "cube.h"
+#include "simulator/cann/runtime/counting.h"
 #include "simulator/cann/runtime/device.h"
 #include "simulator/chip/violation.h"
-
-namespace ms_cast_v3::sim {
-
-Array AsFloat16(In tensor) {
-  Array array(tensor);
-  for (double& value : array.values) {
-    uint16_t bits;
-    StoreResult(value, &bits, ge::DT_FLOAT16);
-    value = LoadElement(&bits, ge::DT_FLOAT16);
-  }
-  return array;
-}
-
-Array CubeOperand(In tensor, bool in_float16) {
-  if (ThisChip().float32_products) return in_float16 ? AsFloat16(tensor) : Array(tensor);
-  // Whether a 310P multiplies subnormals is not documented, so this one does not.
-  return Map(AsFloat16(tensor), [](double x) { return std::fabs(x) < 0x1p-14 ? 0 : x; });
-}
-
-}  // namespace ms_cast_v3::sim
 
 using namespace ms_cast_v3::sim;
 
 namespace {
 
-enum CubeMathType : int8_t { kKeepType, kAllowLowerPrecision, kUseFloat16, kUseHf32 };
+constexpr int64_t kFractal = 16;
+
+__attribute__((optimize("O3"))) void AddMultiple(float* totals, float factor, const float* row,
+                                                 int64_t count) {
+  for (int64_t i = 0; i < count; ++i) totals[i] += factor * row[i];
+}
 
 // As NumPy's matmul, with float32 sums.
 Array MatrixProduct(Array a, Array b) {
@@ -44,50 +30,119 @@ Array MatrixProduct(Array a, Array b) {
   const auto lefts = Sources(batch_a, dims), rights = Sources(batch_b, dims);
   dims.insert(dims.end(), {rows, columns});
   Array product(dims);
-  double* result = product.values.data();
-  for (size_t matrix = 0; matrix < lefts.size(); ++matrix) {
-    const double* left = a.values.data() + lefts[matrix] * rows * depth;
-    const double* right = b.values.data() + rights[matrix] * depth * columns;
-    for (int64_t row = 0; row < rows; ++row, left += depth) {
-      for (int64_t column = 0; column < columns; ++column) {
-        float total = 0;
-        for (int64_t k = 0; k < depth; ++k) total += left[k] * right[k * columns + column];
-        *result++ = total;
-      }
+  const std::vector<float> right(b.values.begin(), b.values.end());
+  std::vector<float> totals(product.values.size());
+  for (int64_t row = 0; row < static_cast<int64_t>(lefts.size()) * rows; ++row) {
+    const double* left = a.values.data() + (lefts[row / rows] * rows + row % rows) * depth;
+    const float* matrix = right.data() + rights[row / rows] * depth * columns;
+    for (int64_t k = 0; k < depth; ++k) {
+      AddMultiple(totals.data() + row * columns, left[k], matrix + k * columns, columns);
     }
   }
+  product.values.assign(totals.begin(), totals.end());
   return product;
 }
 
-// out = alpha * left @ right + beta * term. Without float32 products CANN narrows the operands, if
-// the caller allows it; the result keeps the output's type.
-Work Multiply(In left, In right, In out, int8_t math, In term = nullptr, double beta = 0,
-              double alpha = 1) {
-  if (math < kKeepType || math > kUseHf32) throw Unsupported{"cubeMathType must be 0 to 3"};
-  const bool float32 = left->GetDataType() == ge::DT_FLOAT || right->GetDataType() == ge::DT_FLOAT;
-  if (float32 && !ThisChip().float32_products && (math == kKeepType || math == kUseHf32)) {
-    throw Unsupported{"this chip has no float32 product; change cubeMathType or the types"};
+// The kernel takes a matrix that is dense either way round.
+bool NeedsNoCopy(In matrix) {
+  Dims dims = DimsOf(matrix),
+       strides(matrix->GetViewStrides().begin(), matrix->GetViewStrides().end());
+  if (dims.size() > 1 && strides.end()[-2] == 1 && strides.back() != 1) {
+    std::swap(dims.end()[-2], dims.back());
+    std::swap(strides.end()[-2], strides.back());
   }
-  const bool in_float16 = float32 && math == kUseFloat16;
-  return {{left, right, out, term ? term : out}, [=] {
-            Array y = MatrixProduct(CubeOperand(left, in_float16), CubeOperand(right, in_float16));
-            if (term != nullptr) y = y * alpha + Array(term) * beta;
-            y.StoreIn(out);
-            if (in_float16 && ThisChip().float32_products) AsFloat16(out).StoreIn(out);
-          }};
+  int64_t elements = 1;
+  for (size_t axis = dims.size(); axis-- > 0; elements *= dims[axis]) {
+    if (dims[axis] != 1 && strides[axis] != elements) return false;
+  }
+  return true;
+}
+
+struct Product {
+  In left, right, out;
+  int8_t math;
+  // out = alpha * left @ right + beta * term
+  In term = nullptr;
+  double beta = 0, alpha = 1;
+  bool sums_batches = false;
+
+  int64_t Depth() const { return DimsOf(left).back(); }
+  bool IsDot() const { return DimsOf(left).size() == 1 && DimsOf(right).size() == 1; }
+
+  // An outer product is a Mul of the narrowed operands, and only the plain entries ask the type of
+  // `out` when the operands are float16.
+  bool HasFloat16Result(bool narrows) const {
+    if (ThisChip().float32_products) return narrows;
+    return Depth() == 1 || !GivesFloat32Sums() || ((IsDot() || term != nullptr) && !narrows);
+  }
+
+  // On a 310P both operands are copied to NZ unless M, K and N are multiples of 16, and the result
+  // is copied back unless N is. One matrix on the right makes the left one's batches into rows.
+  void CountLaunches(const char* name, bool narrows) const {
+    const Dims a = DimsOf(left), b = DimsOf(right);
+    const int64_t elements = left->GetViewShape().GetShapeSize();
+    const int64_t rows = b.size() <= 2  ? elements / std::max<int64_t>(Depth(), 1)
+                         : a.size() > 1 ? a.end()[-2]
+                                        : 1;
+    const int64_t columns = b.size() > 1 ? b.back() : 1;
+    const bool is_cube = !ThisChip().float32_products && Depth() != 1 && !IsDot();
+    const bool blocked = is_cube && (narrows || (rows | Depth() | columns) % kFractal != 0);
+    Launch launch{name, {}};
+    for (In each : {left, right}) {
+      launch.bytes.push_back(CountCopies(each, NeedsNoCopy(each), narrows, blocked));
+    }
+    if (term != nullptr) launch.bytes.push_back(BytesOf(term));
+    launch.bytes.push_back(BytesOf(out));
+    Count(launch);
+    CountCopies(out, true, false, is_cube && (narrows || columns % kFractal != 0));
+  }
+};
+
+Work Multiply(const char* name, const Product& product) {
+  const bool narrows = NarrowsToFloat16({product.left, product.right}, product.math);
+  Work work{{product.left, product.right, product.out}, [=] {
+              Array y = MatrixProduct(CubeOperand(product.left, narrows),
+                                      CubeOperand(product.right, narrows));
+              if (product.HasFloat16Result(narrows)) y = AsFloat16(y);
+              if (product.sums_batches) y = Sum(y, {0});
+              if (product.term != nullptr) {
+                if (DimsOf(product.right).size() == 1) y.dims.pop_back();
+                y = y * product.alpha;
+                if (product.beta != 0) y = y + Array(product.term) * product.beta;
+              }
+              y.StoreIn(product.out);
+            }};
+  if (product.term != nullptr) work.tensors.push_back(product.term);
+  work.count = [=] { product.CountLaunches(name, narrows); };
+  return work;
 }
 
 }  // namespace
 
-#define PRODUCT(name) \
-  OPERATOR(name, kFloats, Multiply(left, right, out, math), In left, In right, Out out, int8_t math)
+#define PRODUCT(name)                                                                            \
+  OPERATOR(name, kFloats, Multiply(#name, {left, right, out, math}), In left, In right, Out out, \
+           int8_t math)
 
-#define PRODUCT_AND_SUM(name)                                                                \
-  OPERATOR(name, kFloats, Multiply(left, right, out, math, term, beta->value, alpha->value), \
-           In term, In left, In right, Scalar beta, Scalar alpha, Out out, int8_t math)
+#define PRODUCT_AND_SUM(name, sums_batches, ...)                                            \
+  OPERATOR(name, kFloats,                                                                   \
+           Multiply(#name, {left, right, out, math, term, static_cast<double>(beta->value), \
+                            static_cast<double>(alpha->value), sums_batches}),              \
+           In term, In left, In right, __VA_ARGS__, Out out, int8_t math)
 
 PRODUCT(Matmul)
 PRODUCT(Mm)
+PRODUCT(Mv)
 PRODUCT(BatchMatMul)
-PRODUCT_AND_SUM(Addmm)
-PRODUCT_AND_SUM(Baddbmm)
+PRODUCT_AND_SUM(Addmm, false, Scalar beta, Scalar alpha)
+PRODUCT_AND_SUM(Addmv, false, Scalar alpha, Scalar beta)
+PRODUCT_AND_SUM(Baddbmm, false, Scalar beta, Scalar alpha)
+PRODUCT_AND_SUM(Addbmm, true, Scalar beta, Scalar alpha)
+
+#define PRODUCT_IN_PLACE(name)                                                               \
+  OPERATOR(name, kFloats,                                                                    \
+           Multiply(#name, {left, right, self, math, self, static_cast<double>(beta->value), \
+                            static_cast<double>(alpha->value)}),                             \
+           Out self, In left, In right, Scalar beta, Scalar alpha, int8_t math)
+
+PRODUCT_IN_PLACE(InplaceAddmm)
+PRODUCT_IN_PLACE(InplaceBaddbmm)

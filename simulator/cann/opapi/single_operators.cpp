@@ -16,12 +16,6 @@ std::map<std::string, Kernel>& Kernels() {
   return kernels;
 }
 
-SINGLE_OPERATORS({"Conv2D", {kFloats, Conv2D, true}},
-                 {"Conv2DBackpropInput", {kFloats, Conv2DBackpropInput, true}},
-                 {"Conv2DBackpropFilter", {kFloats, Conv2DBackpropFilter, true}},
-                 {"MaxPool", {kFloats, MaxPool, true}},
-                 {"MaxPoolGrad", {kFloats, MaxPoolGrad, true}})
-
 // The tensors live in `keep`.
 Tensors TensorsOf(const std::vector<SingleOperator::Tensor>& given, std::list<aclTensor>& keep) {
   Tensors tensors;

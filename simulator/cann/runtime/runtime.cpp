@@ -191,6 +191,7 @@ aclError aclrtGetMemInfo(int, size_t* free_bytes, size_t* total_bytes) {
 }
 
 aclError aclrtGetCurrentContext(aclrtContext* context) { return Answer<void*>(context, &blocks); }
+aclError aclrtSetCurrentContext(aclrtContext) { return ACL_SUCCESS; }
 aclError aclrtCreateContext(aclrtContext* context, int32_t) {
   return aclrtGetCurrentContext(context);
 }

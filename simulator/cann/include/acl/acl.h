@@ -20,6 +20,7 @@ const char* aclGetRecentErrMsg();
 aclError aclrtSetDevice(int32_t device);
 aclError aclrtResetDevice(int32_t device);
 aclError aclrtGetCurrentContext(aclrtContext* context);
+aclError aclrtSetCurrentContext(aclrtContext context);
 aclError aclrtCreateStream(aclrtStream* stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
 aclError aclrtDestroyStream(aclrtStream stream);
