@@ -38,6 +38,17 @@ using WidenLoop = void (*)(Tile tile, Words row_units, Words column_units, Words
 MS_CAST_V3_PER_VARIANT(NarrowLoop FindNarrowLoop(DType src, bool by_columns);)
 MS_CAST_V3_PER_VARIANT(WidenLoop FindWidenLoop(DType src, DType dst);)
 
+// The sums of each row of `left` times each row of `right`, which is float16. Rows are `depth`
+// long and dense. `columns` and `depth` are multiples of 16, and `y_pitch` counts elements.
+struct Sums {
+  const float* left;
+  const char* right;
+  float* y;
+  size_t rows, columns, depth, y_pitch;
+};
+
+MS_CAST_V3_PER_VARIANT(void Sum(const Sums& of);)
+
 }  // namespace ms_cast_v3
 
 #endif  // MS_CAST_V3_CPU_PRODUCT_LOOPS_H

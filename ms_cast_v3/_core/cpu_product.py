@@ -5,6 +5,9 @@ A unit is an exponent: a line of an operand is about its float16 values times 2*
 
 from __future__ import annotations
 
+import ctypes
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -67,6 +70,24 @@ def widen(
     arrays = [id(each) + FIELDS for each in (*inputs, y)]
     check(library().ms_cast_v3_widen(*arrays, element_type(dtype).cann, element_type(target).cann))
     return y
+
+
+def call(entry: str, arrays: Sequence[Array], dtypes: Sequence[str]) -> None:
+    """Runs an entry of op_cpu/product_entries.cpp as a graph does, on dense inputs and outputs."""
+    count = len(arrays)
+    fields = [_Fields.from_address(id(each) + FIELDS) for each in arrays]
+    data = (ctypes.c_void_p * count)(*[each.data for each in fields])
+    ranks = (ctypes.c_int * count)(*[each.rank for each in fields])
+    shapes = (ctypes.c_void_p * count)(*[each.shape for each in fields])
+    names = (ctypes.c_char_p * count)(*[each.encode() for each in dtypes])
+    if getattr(library(), entry)(count, data, ranks, shapes, names, None, None):
+        raise RuntimeError(f"{entry} failed; the reason is on standard error")
+
+
+class _Fields(ctypes.Structure):
+    """The start of an Array of op_cpu/api.h."""
+
+    _fields_ = (("data", ctypes.c_void_p), ("rank", ctypes.c_int), ("shape", ctypes.c_void_p))
 
 
 def _matrices(role: str, bits: Array, dtype: str) -> Array:

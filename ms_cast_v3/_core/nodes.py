@@ -6,9 +6,9 @@ operators' prototypes: it wants their names, their inputs and their attributes.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
-from .entries import ENTRIES, FLOAT64_ENTRY, MOD_ENTRY
+from .entries import ENTRIES, FLOAT64_ENTRY, MOD_ENTRY, PRODUCT
 from .table import DEFAULT_ROUND_MODE, OPERATORS, ROUND_MODES, SIGNATURES, TYPES
 
 _CPU_NAMES = {FLOAT64_ENTRY: "CastFloat64", MOD_ENTRY: "ModV3"}
@@ -46,12 +46,22 @@ def attributes(entry: str, dst: str, block: tuple[int, ...] = (1, 1)) -> dict[st
     return {name: values[name] for name in OPERATORS[ENTRIES[entry]]["attributes"]}
 
 
+def refuse_product_on_ge() -> NoReturn:
+    """GE compiles products itself, in float16, so nothing there would have bfloat16's range."""
+    raise TypeError(
+        "the GE backend and MindSpore Lite cannot run the protected products of amp; use the "
+        "default backend, or a plain network with float16 weights from `ms-cast-v3 convert`"
+    )
+
+
 def ge_names(entry: str) -> dict[str, object]:
     """The attributes from which MindSpore's adapter takes a node's op type and its inputs.
 
     It leaves out an input that has no name here, such as the one that carries a block's shape.
     """
     op_type = ENTRIES[entry]
+    if op_type == PRODUCT:
+        refuse_product_on_ge()
     if op_type == "CastV3" and _options(entry).src_type != -1:
         raise TypeError(
             "the GE backend and MindSpore Lite have no plain cast from FP8; hold the values as "

@@ -18,7 +18,7 @@ def context_selects_ge() -> bool:
     return _backend(ms.context.get_jit_config()) == "GE"
 
 
-def _compiling_for_ge() -> bool:
+def compiling_for_ge() -> bool:
     """The settings of the `jit` or the Cell come before the context's."""
     return (_backend(jit_config()) or _backend(ms.context.get_jit_config())) == "GE"
 
@@ -49,7 +49,7 @@ class Node:
         dst, names = TYPE_NAMES[result], self._own_names
         dtypes = [each["dtype"].element_type() for each in inputs]
         self.require(dtypes, dst)
-        if self._on_ascend and _compiling_for_ge():
+        if self._on_ascend and compiling_for_ge():
             names = nodes.ge_names(self._entry)
             nodes.check_ge_types(self._entry, tuple(TYPE_NAMES[each] for each in dtypes), dst)
         block = tuple(inputs[2]["shape"][1:]) if inputs[2:] else (1, 1)

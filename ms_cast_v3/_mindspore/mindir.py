@@ -17,14 +17,12 @@ import mindspore as ms
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from .._core import nodes
-from .._core.entries import ENTRIES
+from .._core.entries import ENTRIES, TENSORS
 from .._core.paths import CPU_LIBRARY
-from .._core.table import OPERATORS
 from ..ascend.manifest import API_LIBRARY
 from .backend import context_selects_ge
-from .eager import Gradient
 from .internals import ModelProto, device_target
-from .operator import Operator
+from .operator import BoundCustom
 
 _Attributes = dict[str, Any]
 
@@ -87,17 +85,17 @@ def relocate(source: Path, destination: Path, *, for_ge: bool = False) -> int:
     return count
 
 
-class _Bare(Operator):
-    """An operator that is made for its attributes alone."""
-
-    def __init__(self, entry: str, input_names: list[str]) -> None:
-        op_type = ENTRIES[entry]
-        self._option_inputs = tuple(input_names[len(OPERATORS[op_type]["inputs"]) :])
-        super().__init__(op_type, entry, "", Gradient(lambda *_: None), nodes.cpu_name(entry))
-
-
 def _for_this_process(entry: str, input_names: list[str]) -> _Attributes:
-    operator = _Bare(entry, input_names)
+    outputs = TENSORS[entry][1]
+    # This operator is made for its attributes alone. One with several results has no shape hook.
+    operator = BoundCustom(
+        entry,
+        nodes.cpu_name(entry),
+        "",
+        (input_names, outputs),
+        out_dtype=ms.float32,
+        out_shape=() if outputs[1:] else None,
+    )
     binding = {name: operator.attrs[name] for name in _BINDING if name in operator.attrs}
     on_ge = device_target() == "Ascend" and context_selects_ge()
     return {**binding, **(nodes.ge_names(entry) if on_ge else {})}

@@ -12,6 +12,7 @@ import mindspore as ms
 from mindspore import Tensor, ops
 
 from .._core import cpu
+from .._core.entries import ENTRIES
 from .._core.paths import CPU_LIBRARY
 from .._core.table import OPERATORS
 from .backend import Node
@@ -29,7 +30,15 @@ from .internals import (
 from .memory import require_initialised
 from .tensors import MS_TYPES, TYPE_NAMES, Shape, describe
 
-__all__ = ["Operator", "Shape", "device_target", "not_a_tensor", "registration", "type_name"]
+__all__ = [
+    "BoundCustom",
+    "Operator",
+    "Shape",
+    "device_target",
+    "not_a_tensor",
+    "registration",
+    "type_name",
+]
 
 _CAN_RECORD = present(Function, records_gradients)
 
@@ -59,8 +68,51 @@ def not_a_tensor(subject: str, given: str, *, or_number: bool = False) -> TypeEr
     return TypeError(f"{subject} must be {accepted}, got {given}")
 
 
-class Operator(ops.Custom):
-    """An operator of the table, bound to the kernel for the device target at construction.
+class BoundCustom(ops.Custom):
+    """An entry, bound to the kernel for the device target at construction."""
+
+    def __init__(
+        self,
+        entry: str,
+        cpu_entry: str,
+        variant: str,
+        tensors: tuple[Sequence[str], Sequence[str]],
+        **options: Any,
+    ) -> None:
+        """`tensors` names the inputs and the outputs, and `options` are those of `ops.Custom`."""
+        target = device_target()
+        constructing: AbstractContextManager[None] = nullcontext()
+        if target == "Ascend":
+            from . import ascend
+
+            name, func = ascend.kernel(entry)
+            constructing = ascend.constructing()
+        elif target == "CPU":
+            cpu.library()  # Says why, if the library is missing or a setting is not valid.
+            name, func = cpu_entry, f"{CPU_LIBRARY}:{cpu_entry}"
+        else:
+            raise RuntimeError(
+                f"{ENTRIES[entry]} runs on the CPU and on Ascend, not on {target}; "
+                'call mindspore.set_device("CPU") first'
+            )
+        with _lock, constructing:
+            info = registration(name, *tensors, target)
+            super().__init__(func, func_type="aot", reg_info=info, **options)
+        # PyNative caches kernels by their attributes, so each variant needs one of its own.
+        self.add_prim_attr("variant", variant)
+        self.on_ascend = target == "Ascend"
+        if self.on_ascend:
+            eager_primitive(self).add_prim_attr("variant", variant)
+
+    def as_custom(self, *inputs: Tensor) -> Any:
+        """The call as MindSpore makes it."""
+        for each in inputs:
+            require_initialised(each)
+        return super().__call__(*inputs)
+
+
+class Operator(BoundCustom):
+    """An operator of the table.
 
     A subclass gives `infer_dtype` and `infer_shape`, which raise TypeError or ValueError for inputs
     that it does not accept, in every mode; and `_cpu_kernel`, for PyNative on the CPU.
@@ -73,41 +125,21 @@ class Operator(ops.Custom):
         self, op_type: str, entry: str, variant: str, gradient: Gradient, cpu_entry: str = ""
     ) -> None:
         """`entry` is the aclnn name. The CPU's is the same without the prefix, unless given."""
-        target = device_target()
-        constructing: AbstractContextManager[None] = nullcontext()
-        if target == "Ascend":
-            from . import ascend
-
-            name, func = ascend.kernel(entry)
-            constructing = ascend.constructing()
-        elif target == "CPU":
-            cpu.library()  # Says why, if the library is missing or a setting is not valid.
-            name = cpu_entry or entry.removeprefix("aclnn")
-            func = f"{CPU_LIBRARY}:{name}"
-        else:
-            raise RuntimeError(
-                f"{op_type} runs on the CPU and on Ascend, not on {target}; "
-                'call mindspore.set_device("CPU") first'
-            )
         input_names = (*OPERATORS[op_type]["inputs"], *self._option_inputs)
-        with _lock, constructing:
-            # Only a C++ shape function copes with dynamic shapes in graphs, hence no out_shape.
-            super().__init__(
-                func,
-                out_dtype=self.infer_dtype,
-                func_type="aot",
-                bprop=gradient.rule,
-                reg_info=registration(name, input_names, OPERATORS[op_type]["outputs"], target),
-            )
+        # Only a C++ shape function copes with dynamic shapes in graphs, hence no out_shape.
+        super().__init__(
+            entry,
+            cpu_entry or entry.removeprefix("aclnn"),
+            variant,
+            (input_names, OPERATORS[op_type]["outputs"]),
+            out_dtype=self.infer_dtype,
+            bprop=gradient.rule,
+        )
         self._input_names, self._gradient = input_names, gradient
         self._launches: dict[tuple[ms.Type, ...], Launch] = {}
         self._result_types: dict[ms.Type, ms.Type] = {}
-        # PyNative caches kernels by their attributes, so each variant needs one of its own.
-        self.add_prim_attr("variant", variant)
-        self.on_ascend = target == "Ascend"
         self._node = Node(self, entry, self.on_ascend)
         if self.on_ascend:
-            eager_primitive(self).add_prim_attr("variant", variant)
             eager_primitive(self).__infer__ = self._infer_checked
 
     def _cpu_kernel(self, x: str, dst: str) -> Callable[..., None]:
@@ -159,7 +191,7 @@ class Operator(ops.Custom):
         self.infer_shape(*shapes)
         if tracer() or not _CAN_RECORD:
             with _lock:
-                return self._as_custom(*inputs)
+                return self.as_custom(*inputs)
         if records_gradients():
             return recorded(launch, self._gradient, inputs)
         return launch(*inputs)
@@ -170,17 +202,12 @@ class Operator(ops.Custom):
         dst = TYPE_NAMES[self.infer_dtype(*dtypes)]
         self._node.require(dtypes, dst)
         self._result_types[dtypes[0]] = TensorType(MS_TYPES[dst])
-        launch: Launch = self._as_custom
+        launch: Launch = self.as_custom
         if not self.on_ascend:
             kernel = self._cpu_kernel(TYPE_NAMES[dtypes[0]], dst)
             launch = cpu_launch(kernel, dst, len(dtypes) - len(self._option_inputs))
         self._launches[dtypes] = launch
         return launch
-
-    def _as_custom(self, *inputs: Tensor) -> Tensor:
-        for each in inputs:
-            require_initialised(each)
-        return super().__call__(*inputs)
 
 
 def registration(

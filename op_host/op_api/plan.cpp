@@ -13,6 +13,8 @@ namespace {
 OP_TYPE_REGISTER(CastV3);
 OP_TYPE_REGISTER(ScaledCast);
 OP_TYPE_REGISTER(ModV3);
+OP_TYPE_REGISTER(NarrowOperand);
+OP_TYPE_REGISTER(WidenProduct);
 
 aclnnStatus CastV3(const aclTensor* x, const aclTensor* y, int64_t round_mode, bool saturate,
                    aclOpExecutor* executor) {
@@ -36,6 +38,24 @@ aclnnStatus ModV3(const aclTensor* x1, const aclTensor* x2, const aclTensor* y,
                   aclOpExecutor* executor) {
   L0_DFX(ModV3, x1, x2, y);
   return ADD_TO_LAUNCHER_LIST_AICORE(ModV3, OP_INPUT(x1, x2), OP_OUTPUT(y));
+}
+
+aclnnStatus NarrowOperand(const aclTensor* x, const aclTensor* shifts, const aclTensor* least,
+                          bool by_columns, int64_t pad_to, const aclTensor* y,
+                          const aclTensor* units, aclOpExecutor* executor) {
+  L0_DFX(NarrowOperand, x, shifts, least, by_columns, pad_to, y, units);
+  return ADD_TO_LAUNCHER_LIST_AICORE(NarrowOperand, OP_INPUT(x, shifts, least), OP_OUTPUT(y, units),
+                                     OP_ATTR(by_columns, pad_to));
+}
+
+aclnnStatus WidenProduct(const aclTensor* product, const aclTensor* row_units,
+                         const aclTensor* column_units, const aclTensor* bias, const aclTensor* y,
+                         aclOpExecutor* executor) {
+  L0_DFX(WidenProduct, product, row_units, column_units, bias, y);
+  const int64_t dst_type = y->GetDataType();
+  const int64_t rows = y->GetViewShape().GetDim(1), columns = y->GetViewShape().GetDim(2);
+  return ADD_TO_LAUNCHER_LIST_AICORE(WidenProduct, OP_INPUT(product, row_units, column_units, bias),
+                                     OP_OUTPUT(y), OP_ATTR(dst_type, rows, columns));
 }
 
 void RequireLaunch(aclnnStatus status, const std::string& op_type) {
@@ -115,8 +135,7 @@ const aclTensor* Plan::Copy(const aclTensor* x) {
   return copy;
 }
 
-const aclTensor* Plan::Broadcast(const aclTensor* x, const aclTensor* like) {
-  const op::Shape& shape = like->GetViewShape();
+const aclTensor* Plan::Broadcast(const aclTensor* x, const op::Shape& shape) {
   const DType type = TypeOf(x).type;
   const DType bits = IntegerLike(type);
   const bool repeats = x->GetViewShape().GetShapeSize() != shape.GetShapeSize();
@@ -134,6 +153,10 @@ const aclTensor* Plan::Broadcast(const aclTensor* x, const aclTensor* like) {
   view->SetViewStrides(strides);
   view->SetStorageShape(op::Shape({view->GetViewOffset() + elements}));
   return View(Converted(Read(view), bits), type);
+}
+
+const aclTensor* Plan::Reshaped(const aclTensor* x, const op::Shape& same_size) {
+  return Allocated(executor_->CreateView(x, same_size, x->GetViewOffset()));
 }
 
 void Plan::Cast(const aclTensor* x, const aclTensor* y, const CastAttributes& options) {
@@ -160,6 +183,17 @@ void Plan::Scale(const aclTensor* x, const aclTensor* scale, const aclTensor* y,
 
 void Plan::Mod(const aclTensor* x1, const aclTensor* x2, const aclTensor* y) {
   RequireLaunch(ModV3(x1, x2, y, executor_), "ModV3");
+}
+
+void Plan::Narrow(const aclTensor* x, const aclTensor* shifts, const aclTensor* least,
+                  bool by_columns, int64_t pad_to, const aclTensor* y, const aclTensor* units) {
+  RequireLaunch(NarrowOperand(x, shifts, least, by_columns, pad_to, y, units, executor_),
+                "NarrowOperand");
+}
+
+void Plan::Widen(const aclTensor* product, const aclTensor* row_units,
+                 const aclTensor* column_units, const aclTensor* bias, const aclTensor* y) {
+  RequireLaunch(WidenProduct(product, row_units, column_units, bias, y, executor_), "WidenProduct");
 }
 
 // A view shares its tensor's storage, so it follows when the caller rebinds that tensor's address.

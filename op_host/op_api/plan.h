@@ -63,8 +63,13 @@ class Plan {
 
   const aclTensor* Copy(const aclTensor* x);
 
-  // `x` repeated to fill `like`'s shape, to which it broadcasts.
-  const aclTensor* Broadcast(const aclTensor* x, const aclTensor* like);
+  // `x` repeated to fill a shape to which it broadcasts.
+  const aclTensor* Broadcast(const aclTensor* x, const op::Shape& shape);
+  const aclTensor* Broadcast(const aclTensor* x, const aclTensor* like) {
+    return Broadcast(x, like->GetViewShape());
+  }
+
+  const aclTensor* Reshaped(const aclTensor* x, const op::Shape& same_size);
 
   // A pair of the table, or any type to float64.
   void Cast(const aclTensor* x, const aclTensor* y, const CastAttributes& options = {});
@@ -74,6 +79,12 @@ class Plan {
              ScaleAttributes options);
 
   void Mod(const aclTensor* x1, const aclTensor* x2, const aclTensor* y);
+
+  // The two halves of a protected product, in the shapes that their OpDefs take.
+  void Narrow(const aclTensor* x, const aclTensor* shifts, const aclTensor* least, bool by_columns,
+              int64_t pad_to, const aclTensor* y, const aclTensor* units);
+  void Widen(const aclTensor* product, const aclTensor* row_units, const aclTensor* column_units,
+             const aclTensor* bias, const aclTensor* y);
 
  private:
   // The same elements and strides, labelled ND and with another type of the same width.
