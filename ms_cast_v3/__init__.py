@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import amp, checkpoint
+    from ._bfloat16.switch import enable_bfloat16
     from ._core.array import cast_array
     from ._core.options import supported_pairs
     from ._core.scalar import scalar_cast
@@ -23,6 +24,7 @@ __all__ = [
     "cast_array",
     "cast_v3",
     "checkpoint",
+    "enable_bfloat16",
     "fmod",
     "fmod_",
     "load_mindir",
@@ -41,6 +43,7 @@ _HOMES = {
     "CastV3": "_ops.cast",
     "cast_array": "_core.array",
     "cast_v3": "_ops.cast",
+    "enable_bfloat16": "_bfloat16.switch",
     "fmod": "_ops.fmod",
     "fmod_": "_ops.fmod",
     "load_mindir": "_mindspore.mindir",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import chips, locations, state
-from .manifest import Manifest
+from .manifest import API_LIBRARY, Manifest
 
 
 class _Exposure(NamedTuple):
@@ -67,3 +67,10 @@ def in_use(soc: str, entry: str | None = None) -> tuple[Path, Manifest]:
     if _exposure is None:
         raise state.not_installed(soc)
     return _exposure.folder, state.check(_exposure.build, soc, entry)
+
+
+def bfloat16_library(soc: str) -> Path:
+    """The library that this process's frameworks load, checked to have the bfloat16 rows."""
+    activate(soc, "aclnnMul")  # A package has all of them, or none.
+    assert _exposure is not None
+    return _exposure.build / API_LIBRARY

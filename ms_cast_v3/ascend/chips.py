@@ -44,8 +44,8 @@ def soc_of(name: str) -> str:
     )
 
 
-def needs_cast_names(soc: str) -> bool:
-    """Whether CANN's own casts refuse bfloat16 on this chip."""
+def lacks_bfloat16(soc: str) -> bool:
+    """Whether CANN's own operators refuse bfloat16 on this chip."""
     return "bfloat16" not in CHIPS[soc].capabilities
 
 

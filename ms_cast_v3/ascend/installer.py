@@ -53,7 +53,7 @@ def plan(
     if problems or soc is None:
         raise SeveralErrors(problems)
     jobs = jobs or min(len(os.sched_getaffinity(0)), MOST_DEFAULT_JOBS)
-    cann_cast_names = cann_cast_names and chips.needs_cast_names(soc)
+    cann_cast_names = cann_cast_names and chips.lacks_bfloat16(soc)
     return Recipe(found, environment, soc, cann_fmod_names, jobs, cann_cast_names)
 
 

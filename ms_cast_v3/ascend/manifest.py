@@ -21,8 +21,9 @@ ENV_SCRIPT = "bin/set_env.bash"
 
 # Keys may be added without changing this number: readers ignore those that they do not know.
 _FORMAT = 1
-_CANN_FMOD_ENTRY = "aclnnFmodTensor"
-_CANN_CAST_ENTRY = "aclnnCast"
+#: The installer's options. The library exports "ms_cast_v3_<option>" for each that was given.
+#: Before 0.3.0 the manifest did not list them, and only an option brought the entry beside it.
+_OPTIONS = {"cann_fmod_names": "aclnnFmodTensor", "cann_cast_names": "aclnnCast"}
 
 
 def _first_signatures() -> dict[str, list[str]]:
@@ -48,16 +49,17 @@ class Manifest:
     files: dict[str, str]
     #: For each op type, the types of its inputs and outputs in each combination that it takes.
     signatures: dict[str, list[str]] = field(default_factory=_first_signatures)
+    options: list[str] = field(default_factory=list)
 
     @property
     def cann_fmod_names(self) -> bool:
         """Whether the package replaces CANN's own aclnnFmod entries."""
-        return _CANN_FMOD_ENTRY in self.entries
+        return "cann_fmod_names" in self.options
 
     @property
     def cann_cast_names(self) -> bool:
         """Whether the package takes the bfloat16 calls of CANN's aclnnCast and aclnnInplaceCopy."""
-        return _CANN_CAST_ENTRY in self.entries
+        return "cann_cast_names" in self.options
 
     def lacks(self, op_type: str, types: tuple[str, ...]) -> bool:
         """Whether a package built now would have a kernel for these types, and this one has not."""
@@ -77,6 +79,7 @@ def seal(folder: Path, soc: str, *, cann: str = "", sources: str | None = None) 
     names = sorted(
         path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
     )
+    symbols = _exported_symbols(folder / API_LIBRARY)
     manifest = Manifest(
         version=__version__,
         sources=sources or fingerprint(),
@@ -84,11 +87,12 @@ def seal(folder: Path, soc: str, *, cann: str = "", sources: str | None = None) 
         machine=platform.machine(),
         glibc=_needed_glibc(folder),
         cann=cann,
-        entries=_exported_entries(folder / API_LIBRARY),
+        entries=sorted(name for name in symbols if f"{name}GetWorkspaceSize" in symbols),
         files={
             name: _sha256(folder / name) for name in names if name not in (FILE_NAME, ENV_SCRIPT)
         },
         signatures={name: list(map(" ".join, rows)) for name, rows in SIGNATURES.items()},
+        options=[option for option in _OPTIONS if f"ms_cast_v3_{option}" in symbols],
     )
     text = json.dumps({"format": _FORMAT, **asdict(manifest)}, indent=1)
     (folder / FILE_NAME).write_text(text + "\n", encoding="utf-8")
@@ -106,7 +110,9 @@ def read(folder: Path) -> Manifest:
             f"ms_cast_v3 than {__version__}"
         )
     stored.setdefault("signatures", _first_signatures())
-    kinds = {"entries": list, "files": dict, "signatures": dict}
+    if isinstance(entries := stored.get("entries"), list):
+        stored.setdefault("options", [name for name, entry in _OPTIONS.items() if entry in entries])
+    kinds = {"entries": list, "files": dict, "signatures": dict, "options": list}
     names = [each.name for each in fields(Manifest)]
     for name in names:
         if not isinstance(stored.get(name), kinds.get(name, str)):
@@ -131,8 +137,7 @@ def _needed_glibc(folder: Path) -> str:
     return "{}.{}".format(*max(versions)) if versions else ""
 
 
-def _exported_entries(library: Path) -> list[str]:
-    """The aclnn calls of which the library exports both phases."""
+def _exported_symbols(library: Path) -> set[str]:
     listing = subprocess.run(
         ["nm", "-D", "--defined-only", str(library)], capture_output=True, text=True
     )
@@ -141,5 +146,4 @@ def _exported_entries(library: Path) -> list[str]:
             f"The symbols of {library} cannot be listed: {listing.stderr.strip()}",
             "check that binutils is installed and matches the compiler",
         )
-    symbols = {line.split()[-1] for line in listing.stdout.splitlines()}
-    return sorted(name for name in symbols if f"{name}GetWorkspaceSize" in symbols)
+    return {line.split()[-1] for line in listing.stdout.splitlines()}

@@ -8,7 +8,7 @@ from pathlib import Path
 from .._core.paths import source_root
 
 _FOLDERS = ("op_host", "op_kernel", "op_proto")
-_SUFFIXES = (".cmake", ".cpp", ".h")
+_SUFFIXES = (".cmake", ".cpp", ".h", ".inc")
 
 
 def _read() -> dict[str, bytes]:

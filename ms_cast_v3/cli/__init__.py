@@ -11,6 +11,7 @@ from importlib import import_module
 from .. import __version__
 
 _COMMANDS = {
+    "run": "run a command with bfloat16 as a working type on a 310P",
     "inspect": "show a checkpoint's types, and what a cast to float16 would lose",
     "convert": "convert a checkpoint to float16, float32 or bfloat16",
     "install": "build and install the Ascend operators with your CANN toolkit",
@@ -26,7 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
-        prog="ms-cast-v3", description="Exact casts and remainders for MindSpore."
+        prog="ms-cast-v3",
+        description="Run and train bfloat16 and FP8 models on an Ascend 310P with MindSpore: "
+        "unchanged with `run`, or at float16's speed after `convert`.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)

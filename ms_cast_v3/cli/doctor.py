@@ -189,7 +189,7 @@ def _package(soc: str | None, cann: toolkit.Toolkit | None) -> Iterator[Finding]
 def _cast_names(folder: Path, built: Manifest) -> Finding:
     topic = "Cast names"
     if not built.cann_cast_names:
-        needed = chips.needs_cast_names(built.soc)
+        needed = chips.lacks_bfloat16(built.soc)
         advice = "install --cann-cast-names lets MindSpore's own casts take bfloat16"
         return Finding(topic, "info", f"off; {advice}" if needed else "not needed on this chip")
     # A program that never imports ms_cast_v3 has only the variable to go by.

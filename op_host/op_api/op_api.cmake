@@ -1,8 +1,8 @@
 # Builds libcust_opapi.so from this folder, in place of the aclnn sources that CANN generates.
 # Those launch one kernel and cannot check their arguments; ours need both.
 
-option(MS_CAST_V3_CANN_FMOD_NAMES "Also export aclnnFmod*, which replaces CANN's own" OFF)
-option(MS_CAST_V3_CANN_CAST_NAMES "Also export aclnnCast and aclnnInplaceCopy, for bfloat16" OFF)
+option(MS_CAST_V3_CANN_FMOD_NAMES "Give every call of aclnnFmod* to ModV3" OFF)
+option(MS_CAST_V3_CANN_CAST_NAMES "Always give the bfloat16 calls of aclnnCast and aclnnInplaceCopy to CastV3" OFF)
 
 file(GLOB_RECURSE MS_CAST_V3_OP_API_SOURCES "${CMAKE_CURRENT_LIST_DIR}/*.cpp")
 file(GLOB_RECURSE MS_CAST_V3_OP_API_HEADERS "${CMAKE_CURRENT_LIST_DIR}/aclnn_*.h")

@@ -125,7 +125,9 @@ def test_cast_names_are_active_only_if_they_come_first(card):
     os.environ["ASCEND_CUSTOM_OPP_PATH"] = str(tiny_package(card.root / "without"))
     assert state().startswith("off")
     del os.environ["ASCEND_CUSTOM_OPP_PATH"]
-    ours = tiny_package(card.default_package, entries=[*ENTRIES, "aclnnCast"])
+    ours = tiny_package(
+        card.default_package, entries=[*ENTRIES, "aclnnCast"], options=["cann_cast_names"]
+    )
     assert examine(card)[1]["Cast names"]["fix"] == f"source {ours}/bin/set_env.bash"
     os.environ["ASCEND_CUSTOM_OPP_PATH"] = f"/nowhere:{ours}"
     assert state().startswith("active")

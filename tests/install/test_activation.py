@@ -81,7 +81,7 @@ def test_a_process_keeps_its_build_and_its_children_get_the_new_one(host):
 
 def test_another_chip_names_a_command_that_keeps_the_options(host):
     prefix = host.root / "prefix"
-    file = host.package_file(soc="ascend910b", entries=["aclnnFmodTensor", "aclnnCast"])
+    file = host.package_file(soc="ascend910b", options=["cann_fmod_names", "cann_cast_names"])
     host.install("--from", file, "--prefix", prefix)
     error = error_of("ascend310p")
     assert "another chip: ascend910b, and this one is ascend310p" in error.problem

@@ -19,12 +19,6 @@ from simulator.toolkit import create
 from tests.support.host import REPOSITORY, SCRIPT, isolated, snapshot
 
 TBE = "op_impl/ai_core/tbe"
-CANN_NAMES = {
-    "aclnnFmodTensor",
-    "aclnnFmodScalar",
-    "aclnnInplaceFmodTensor",
-    "aclnnInplaceFmodScalar",
-}
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +56,6 @@ def test_the_first_install(host):
     built = state.check(host.default_package, "ascend310p", hashes=True)
     assert (built.sources, built.cann) == (sources.fingerprint(), "8.2.RC1")
     assert {"aclnnCastV3", "aclnnModV3Scalar", *ENTRIES} <= set(built.entries)
-    assert not CANN_NAMES & set(built.entries)
     assert (host.default_package / "op_api/include/aclnn_cast_v3_default.h").is_file()
     header = "aclnn_cast_v3.h"
     assert (host.default_package / "op_api/include" / header).read_bytes() == (
@@ -178,7 +171,7 @@ def test_build_through_asc_with_canns_fmod_names_and_install_elsewhere(host, tmp
     assert host.install("--from", file, "--cann", cann).status == 0
     package = locations.package_in(locations.default_prefix())
     built = state.check(package, "ascend910b", hashes=True)
-    assert set(built.entries) - set(manifest.read(host.default_package).entries) == CANN_NAMES
+    assert built.options == ["cann_fmod_names"]
     assert (package / "op_api/include/aclnn_fmod.h").is_file()
     assert (package / TBE / "op_tiling/liboptiling.so").is_symlink()
 
@@ -188,7 +181,7 @@ def test_canns_cast_names_are_exported_on_request(host, tmp_path, monkeypatch):
     result = host.install("--cann-cast-names")
     assert (result.status, "need that script" in result.out) == (0, True), result.err
     built = manifest.read(locations.package_in(locations.default_prefix()))
-    added = set(built.entries) - set(manifest.read(host.default_package).entries)
-    assert added == {"aclnnCast", "aclnnInplaceCopy"}
+    assert built.options == ["cann_cast_names"]
+    assert manifest.read(host.default_package).options == []
     assert "up to date" in host.install("--cann-cast-names").out
     assert "would run" in host.install("--dry-run").out

@@ -3,8 +3,6 @@
 import subprocess
 from pathlib import Path
 
-import pytest
-
 import ms_cast_v3
 from simulator.cann.package import package
 from simulator.cann.toolkit import INCLUDE_FLAGS
@@ -48,12 +46,11 @@ def test_the_cpu_library_has_its_name_and_its_48_symbols():
     assert not CPU_SYMBOLS - exported(library)
 
 
-@pytest.mark.parametrize("cann_fmod_names", [False, True])
-def test_the_vendor_package_has_its_64_symbols(cann_fmod_names):
-    symbols = exported(package("ascend310p", cann_fmod_names) / "op_api/lib/libcust_opapi.so")
+def test_the_vendor_package_has_its_64_symbols():
+    symbols = exported(package("ascend310p", True) / "op_api/lib/libcust_opapi.so")
     assert len(ACLNN_SYMBOLS) == 64
     assert not ACLNN_SYMBOLS - symbols
-    assert symbols & CANN_FMOD_SYMBOLS == (CANN_FMOD_SYMBOLS if cann_fmod_names else set())
+    assert not CANN_FMOD_SYMBOLS - symbols
 
 
 def test_the_package_s_headers_declare_the_released_parameters():

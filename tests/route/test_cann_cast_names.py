@@ -34,9 +34,9 @@ def test_mindspore_and_the_c_interface(subtests, tmp_path):
     assert run_tests(subtests, tmp_path, tests, options=["--cann-cast-names"])
 
 
-def test_the_option_adds_two_entries():
+def test_the_manifest_tells_of_the_option():
     plain, named = (manifest.read(package("ascend310p", False, on)) for on in (False, True))
-    assert set(named.entries) - set(plain.entries) == {"aclnnCast", "aclnnInplaceCopy"}
+    assert (plain.options, named.options) == ([], ["cann_cast_names"])
 
 
 @pytest.mark.parametrize("name", ["libopapi_math.so", "libopapi.so", "libaclnn_math.so", None])

@@ -95,7 +95,8 @@ struct KeyWriter {
 }  // namespace
 
 Scalar Scalar::Of(const aclScalar* scalar) {
-  Scalar copy(0, static_cast<aclDataType>(scalar->GetDataType()));
+  Scalar copy(scalar->ToDouble(), static_cast<aclDataType>(scalar->GetDataType()));
+  copy.bits = {};
   std::memcpy(copy.bits.data(), scalar->GetData(), aclDataTypeSize(copy.type));
   return copy;
 }

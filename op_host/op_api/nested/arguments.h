@@ -17,12 +17,13 @@ namespace ms_cast_v3::nested {
 // An aclScalar.
 struct Scalar {
   template <typename T>
-  Scalar(T value, aclDataType value_type) : type(value_type) {
-    std::memcpy(bits.data(), &value, sizeof value);
+  Scalar(T number, aclDataType number_type) : type(number_type), value(number) {
+    std::memcpy(bits.data(), &number, sizeof number);
   }
   static Scalar Of(const aclScalar* scalar);
 
   aclDataType type;
+  double value;
   std::array<uint64_t, 2> bits = {};
 };
 

@@ -22,12 +22,6 @@ constexpr const char* kCannLibraries[] = {
     "libaclnn_ops_infer.so",   "libaclnn_ops_train.so", "libaclnn_rand.so"};
 constexpr const char* kVendorLibrary = "/op_api/lib/libcust_opapi.so";
 
-bool IsInThisLibrary(const void* function) {
-  Dl_info theirs, ours;
-  return dladdr(function, &theirs) != 0 && dladdr(kCannLibraries, &ours) != 0 &&
-         theirs.dli_fbase == ours.dli_fbase;
-}
-
 void* FindIn(const Libraries& libraries, const char* symbol) {
   for (void* library : libraries) {
     void* const function = dlsym(library, symbol);
@@ -111,6 +105,23 @@ class Directory {
 };
 
 }  // namespace
+
+bool IsInThisLibrary(const void* function) {
+  Dl_info theirs, ours;
+  return dladdr(function, &theirs) != 0 && dladdr(kCannLibraries, &ours) != 0 &&
+         theirs.dli_fbase == ours.dli_fbase;
+}
+
+std::string EarlierVendorWith(const char* symbol) {
+  for (const std::string& folder : VendorFolders()) {
+    const std::string path = folder + kVendorLibrary;
+    void* const library = dlopen(path.c_str(), RTLD_LAZY);
+    if (library == nullptr) continue;
+    if (IsInThisLibrary(dlsym(library, "aclnnCastV3"))) break;
+    if (dlsym(library, symbol) != nullptr) return path;
+  }
+  return "";
+}
 
 Entry Cann(const std::string& name) {
   static Directory& directory = *new Directory(CannLibraries());

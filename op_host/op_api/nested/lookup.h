@@ -29,6 +29,12 @@ Entry Cann(const std::string& name);
 // The entry that a framework would have found without us: a later vendor library's, or CANN's.
 Entry Next(const std::string& name);
 
+// Whether the function is this library's own.
+bool IsInThisLibrary(const void* function);
+
+// The path of a vendor library ahead of this one in which frameworks find the symbol, or nothing.
+std::string EarlierVendorWith(const char* symbol);
+
 // Any function of CANN's operator libraries, or null.
 void* FindInCann(const char* symbol);
 

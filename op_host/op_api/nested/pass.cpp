@@ -21,6 +21,8 @@ uint64_t Padded(uint64_t bytes) {
   return (bytes + kSlack + kAlignment - 1) / kAlignment * kAlignment;
 }
 
+bool IsNarrow(const View& view) { return aclDataTypeSize(view.type) == 2; }
+
 void Require(aclnnStatus status, const Entry& entry) {
   if (status != ACLNN_SUCCESS)
     throw Failure(status, std::string("its step ") + entry.name + " failed");
@@ -90,6 +92,8 @@ void Pass::CallWith(const Entry& entry, Invoker invoker, Arguments arguments) {
   Add({entry, invoker, std::move(arguments), nullptr, 0}, bytes == 0 ? 0 : Padded(bytes));
 }
 
+void Pass::ReportShapeOf(size_t argument) { steps_.back().reported = argument; }
+
 void Pass::Do(const Views& views, Action action) {
   Add({{}, nullptr, {views}, std::move(action), 0}, 0);
 }
@@ -114,6 +118,15 @@ void Pass::Cast(const View& from, const View& to) {
   View source = from.BroadcastTo(to.dims);
   const View target = to.Compact();
   source.dims = target.dims;
+  if (const View once = source.Compact(); once.dims != source.dims && IsNarrow(once)) {
+    // CANN would broadcast 16-bit integers on the AI CPU, but it repeats them on the AI Core.
+    const View converted = Converted(once, to.type);
+    if (!IsNarrow(target)) return Cast(converted, target);
+    Dims repeats = target.dims;
+    for (size_t axis = 0; axis < repeats.size(); ++axis) repeats[axis] /= once.dims[axis];
+    return Call(Cann("aclnnRepeat"), converted.As(ACL_INT16).Labelled(ACL_FORMAT_ND), repeats,
+                target.As(ACL_INT16).Labelled(ACL_FORMAT_ND));
+  }
   const Axes order = target.Order();
   Call(MS_CAST_V3_OWN_ENTRY(aclnnCastV3), source.Permuted(order), to.type, target.Permuted(order));
 }
@@ -166,13 +179,18 @@ void Pass::Launch(void* workspace, aclrtStream stream) const {
     if (step.action) {
       std::vector<void*> addresses;
       for (const View& view : std::get<Views>(step.arguments[0])) {
-        addresses.push_back(static_cast<char*>(locate(view.base)) +
-                            view.offset * aclDataTypeSize(view.type));
+        const int64_t skipped = view.offset == 0 ? 0 : view.offset * aclDataTypeSize(view.type);
+        addresses.push_back(static_cast<char*>(locate(view.base)) + skipped);
       }
       step.action(addresses, stream);
     } else {
-      LaunchEntry(step.entry, step.invoker, Lowered(step.arguments, locate), start_of(step.scratch),
+      const Lowered lowered(step.arguments, locate);
+      LaunchEntry(step.entry, step.invoker, lowered, start_of(step.scratch),
                   blocks_[step.scratch].bytes, stream);
+      if (!step.reported) continue;
+      const auto* found = reinterpret_cast<const aclTensor*>(lowered.words()[*step.reported]);
+      const aclTensor* callers = std::get<View>(step.arguments[*step.reported]).base.tensor;
+      const_cast<aclTensor*>(callers)->SetViewShape(found->GetViewShape());
     }
   }
 }

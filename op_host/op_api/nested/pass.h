@@ -31,6 +31,9 @@ class Pass {
 
   void CallWith(const Entry& entry, Invoker invoker, Arguments arguments);
 
+  // The last call finds out the shape of this argument as it runs, and the caller's tensor gets it.
+  void ReportShapeOf(size_t argument);
+
   // A step that is no aclnn call. The action is kept, so it must own what it captures.
   void Do(const Views& views, Action action);
 
@@ -53,8 +56,9 @@ class Pass {
     Entry entry;
     Invoker invoker;
     Arguments arguments;
-    Action action;   // in place of the entry
-    size_t scratch;  // the block that is the entry's own workspace
+    Action action;                        // in place of the entry
+    size_t scratch;                       // the block that is the entry's own workspace
+    std::optional<size_t> reported = {};  // the argument whose shape the caller gets
   };
 
   struct Block {

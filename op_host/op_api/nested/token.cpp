@@ -6,6 +6,7 @@
 
 #include "../checks.h"
 #include "../entry.h"
+#include "spare_memory.h"
 
 namespace ms_cast_v3::nested {
 namespace {
@@ -13,7 +14,8 @@ namespace {
 // CANN deletes an executor through its virtual destructor, so the pass ends with it.
 class Token final : public aclOpExecutor {
  public:
-  Token(const char* entry, Pass steps) : name(entry), pass(std::move(steps)), bytes(pass.Finish()) {
+  Token(const char* entry, Pass steps, Memory from)
+      : name(entry), pass(std::move(steps)), bytes(pass.Finish()), memory(from) {
     DeleteCache();  // A replay of an empty executor would launch nothing, and succeed.
     const std::lock_guard<std::mutex> guard(Living().lock);
     Living().tokens.insert(this);
@@ -33,6 +35,7 @@ class Token final : public aclOpExecutor {
   const char* const name;
   Pass pass;
   const uint64_t bytes;
+  const Memory memory;
 
  private:
   struct Register {
@@ -49,18 +52,20 @@ class Token final : public aclOpExecutor {
 }  // namespace
 
 aclnnStatus PlanRecipe(const char* name, uint64_t* workspace_size, aclOpExecutor** executor,
-                       const Recipe& recipe) {
+                       const Recipe& recipe, Memory memory) {
   return Guarded(name, [&] {
     RequireNotNull(workspace_size, "workspaceSize");
     RequireNotNull(executor, "executor");
     Pass pass;
     recipe(pass);
-    Token* const token = new Token(name, std::move(pass));
+    Token* const token = new Token(name, std::move(pass), memory);
     if (token == nullptr) throw Failure(ACLNN_ERR_INNER_CREATE_EXECUTOR, "no executor");
-    *workspace_size = token->bytes;
+    *workspace_size = memory == Memory::kSpare ? 0 : token->bytes;
     *executor = token;
   });
 }
+
+bool IsToken(aclOpExecutor* executor) { return Token::From(executor) != nullptr; }
 
 aclnnStatus RunRecipe(void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
                       aclrtStream stream, SecondPhase otherwise) {
@@ -70,6 +75,9 @@ aclnnStatus RunRecipe(void* workspace, uint64_t workspace_size, aclOpExecutor* e
                                                          stream);
   }
   const aclnnStatus status = Guarded(token->name, [&] {
+    if (token->memory == Memory::kSpare) {
+      return token->pass.Launch(SpareMemory(token->bytes, stream).address(), stream);
+    }
     if (token->bytes > 0) RequireNotNull(workspace, "workspace");
     if (workspace_size < token->bytes) Refuse("the workspace is smaller than the first call said");
     token->pass.Launch(workspace, stream);

@@ -10,10 +10,15 @@
 
 namespace ms_cast_v3::nested {
 
+// Where the temporaries lie. With spare memory, the caller is asked for no workspace.
+enum class Memory { kWorkspace, kSpare };
+
 // Runs the recipe at once, so it may capture by reference. A Failure becomes a status, with its
 // reason in CANN's error message. `name` must outlive the executor.
 aclnnStatus PlanRecipe(const char* name, uint64_t* workspace_size, aclOpExecutor** executor,
-                       const Recipe& recipe);
+                       const Recipe& recipe, Memory memory = Memory::kWorkspace);
+
+bool IsToken(aclOpExecutor* executor);
 
 // Launches a token. Any other executor goes to `otherwise`.
 aclnnStatus RunRecipe(void* workspace, uint64_t workspace_size, aclOpExecutor* executor,

@@ -16,6 +16,12 @@ Dims DimsOf(const op::Shape& shape) {
   return dims;
 }
 
+std::string Describe(const Dims& dims) {
+  op::Shape shape;
+  for (int64_t length : dims) shape.AppendDim(length);
+  return ms_cast_v3::Describe(shape);
+}
+
 Dims DenseStrides(const Dims& dims) {
   Dims strides(dims.size(), 1);
   for (size_t axis = dims.size(); axis-- > 1;) {
@@ -138,8 +144,8 @@ View View::BroadcastTo(const Dims& larger) const {
     view.dims[axis] = larger[axis];
     view.strides[axis] = 0;
   }
-  if (view.dims != larger) Refuse("the shapes do not broadcast");
-  return view;
+  if (view.dims == larger) return view;
+  Refuse("the shape " + Describe(dims) + " does not broadcast to " + Describe(larger));
 }
 
 View View::Compact() const {

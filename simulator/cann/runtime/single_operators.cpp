@@ -73,6 +73,9 @@ aclError aclopSetAttrFloat(aclopAttr* to, const char* name, float value) {
 aclError aclopSetAttrListInt(aclopAttr* to, const char* name, int count, const int64_t* values) {
   return SetNumbers(to, name, count, values);
 }
+aclError aclopSetAttrListFloat(aclopAttr* to, const char* name, int count, const float* values) {
+  return SetNumbers(to, name, count, values);
+}
 aclError aclopSetAttrString(aclopAttr* to, const char* name, const char* value) {
   to->texts[name] = value;
   return ACL_SUCCESS;
@@ -92,6 +95,7 @@ aclError aclSetTensorPlaceMent(aclTensorDesc* desc, int memory) {
 aclDataBuffer* aclCreateDataBuffer(void* address, size_t bytes) {
   return new aclDataBuffer{address, bytes};
 }
+void* aclGetDataBufferAddr(const aclDataBuffer* buffer) { return buffer->address; }
 aclError aclDestroyDataBuffer(const aclDataBuffer* buffer) {
   delete buffer;
   return ACL_SUCCESS;

@@ -147,7 +147,7 @@ def test_null_and_bad_shapes():
         assert acl.api.aclnnInplaceCopyGetWorkspaceSize(*pair, *results) == acl.NULL_POINTER
         assert acl.api.aclnnCastGetWorkspaceSize(pair[0], 0, pair[1], *results) == acl.NULL_POINTER
     acl.runtime.aclGetRecentErrMsg()
-    with pytest.raises(AclnnError, match=r"161002: .*\[2\] does not broadcast to selfRef's \[3\]"):
+    with pytest.raises(AclnnError, match=r"161002: .*\[2\] does not broadcast to \[3\]"):
         acl.Executor("aclnnInplaceCopy", blank(3, "float32"), x)
 
 

@@ -12,7 +12,7 @@ from tests.route.on_chip.acl import AclnnError, Tensor, blank, on_device, scalar
 from tests.support import inputs, reference
 from tests.support.spec import MOD_TYPES, TYPES
 
-NAMES = ["ModV3", "Fmod"] if hasattr(acl.api, "aclnnFmodTensor") else ["ModV3"]
+NAMES = ["ModV3", "Fmod"] if hasattr(acl.api, "ms_cast_v3_cann_fmod_names") else ["ModV3"]
 OPERANDS = ("bool", *MOD_TYPES)
 
 

@@ -78,7 +78,7 @@ def test_the_built_in_cast_lacks_34_pairs_on_the_310p():
 def test_mindspore_s_own_fmod_is_replaced_only_under_cann_s_names(launches):
     x = tensor_of([2147483647], "int32")
     results = [values(ms.mint.fmod(x, other)) for other in (10, tensor_of([10], "int32"))]
-    if hasattr(acl.api, "aclnnFmodTensor"):
+    if hasattr(acl.api, "ms_cast_v3_cann_fmod_names"):
         assert (results, launches()) == ([[7], [7]], ["ModV3", "ModV3"])
     else:
         assert launches() == ["built-in FmodScalar", "built-in FmodTensor"]

@@ -1,0 +1,21 @@
+// Our way into MindSpore's single operators. In a process without MindSpore these do nothing.
+#ifndef MS_CAST_V3_BFLOAT16_MINDSPORE_HOOK_H
+#define MS_CAST_V3_BFLOAT16_MINDSPORE_HOOK_H
+
+namespace ms_cast_v3::bfloat16::mindspore_hook {
+
+// Notes each operator's attributes from now on, and changes nothing. MindSpore sets them once and
+// keeps them, and CANN has no call that reads them. It does nothing on a release that we have not
+// run, or on another chip.
+void WatchAttributes();
+
+// These throw, with the cause and the fix.
+
+void TakeSingleOperators();
+
+// That MindSpore finds the symbol in this library.
+void RequireFoundHere(const char* symbol);
+
+}  // namespace ms_cast_v3::bfloat16::mindspore_hook
+
+#endif  // MS_CAST_V3_BFLOAT16_MINDSPORE_HOOK_H
