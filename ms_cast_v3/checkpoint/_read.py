@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -91,8 +91,9 @@ class Weight:
         assert isinstance(self._tensor, Scaled)
         result, buffers = np.empty(self.shape, bits_type(dtype)), Buffers()
 
-        def sink(part: Bits, index: int) -> None:
-            result.reshape(-1)[index : index + part.size] = part.reshape(-1)
+        def sink(part: Bits, starts: Sequence[int]) -> None:
+            for start, run in zip(starts, part.reshape(len(starts), -1)):
+                result.reshape(-1)[start : start + run.size] = run
 
         with self._reading() as readers:
             for band in self._tensor.bands():

@@ -31,6 +31,7 @@ OVERLAP = {"a": entry("BF16", [2], 0, 4), "b": entry("BF16", [2], 2, 6)}
         (framed(b'{"a":' * 100_000), "header is invalid"),
         ((1 << 60).to_bytes(8, "little") + b"{}", "header is too large"),
         ((1 << 30).to_bytes(8, "little") + b"{}", "header is too large"),
+        (framed({"a": entry("BF16", [1] * 65, 0, 2)}, bytes(2)), "more axes than the limit of 64"),
         (LFS_POINTER, "Git LFS pointer.*git lfs pull"),
         (TORCH_ZIP, "pickle"),
         (pickle.dumps({"w": [1.0]}, protocol=2), "pickle"),

@@ -150,6 +150,15 @@ def test_all_but_the_floats_is_kept(tmp_path, out):
     }
 
 
+@pytest.mark.parametrize(
+    ("label", "new"), [({"format": "np"}, "pt"), ({}, "pt"), ({"format": "mlx"}, "mlx")]
+)
+def test_the_format_label_is_one_that_transformers_takes(tmp_path, out, label, new):
+    convert(save(tmp_path / "in", {"w": floats([1])}, {"by": "me", **label}), out)
+    with safe_open(out, "numpy") as file:
+        assert file.metadata() == {"by": "me", "format": new}
+
+
 def test_packed_tensors_and_impossible_shapes_pass_through(tmp_path, out):
     header = {"f4": entry("F4", [2, 2], 0, 2), "void": entry("BF16", [0, 2**63], 2, 2)}
     (tmp_path / "in").write_bytes(framed(header, b"\x12\x34"))

@@ -10,17 +10,26 @@ The protobuf library would hold the whole file in memory, so the records are wal
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
 from ..._core.table import TYPES
 from .._errors import CheckpointError, fault, truncated
 from .ranges import Extent, Reader, reading
-from .weights import MAX_RANK, Layout, NewTensor, StoredTensor, Transfer, WeightFile, shared
+from .weights import (
+    MAX_RANK,
+    TOO_MANY_AXES,
+    Layout,
+    NewTensor,
+    StoredTensor,
+    Transfer,
+    WeightFile,
+    shared,
+)
 
 SLICE_BYTES = 512 << 20  # As MindSpore slices; protobuf cannot read a record of 2 GiB.
 _MAX_TEXT_BYTES = 1 << 16
@@ -44,10 +53,10 @@ class _Record(NamedTuple):
     content: Extent
 
 
-@dataclass
+@dataclasses.dataclass
 class CkptFile(WeightFile):
     #: How the file spells each tensor's type and shape, by the tensor's offset.
-    spellings: dict[int, tuple[str, tuple[int, ...]]]
+    spellings: dict[int, tuple[str, tuple[int, ...]]] = dataclasses.field(default_factory=dict)
 
     def layout(self, tensors: Sequence[NewTensor]) -> Layout:
         layout, size = Layout([], []), 0
@@ -128,7 +137,7 @@ def read_ckpt(reader: Reader) -> CkptFile:
         slices = list(run)
         tensors.append(_join(reader, slices))
         spellings[tensors[-1].offset] = slices[0].tensor_type, slices[0].dims
-    return CkptFile(reader.path, tensors, checksum, spellings)
+    return CkptFile(reader.path, tensors, checksum, spellings=spellings)
 
 
 def _join(reader: Reader, slices: list[_Record]) -> StoredTensor:
@@ -174,7 +183,7 @@ class _Parser:
     def _tensor(self, tag: str, message: Extent) -> _Record:
         keys = (_DIM, _PACKED_DIMS, _TENSOR_TYPE, _CONTENT)
         dims, tensor_type, content = [], "", None
-        for key, field in self._fields(message, keys, most=MAX_RANK + 2):
+        for key, field in self._fields(message, keys, most=MAX_RANK + 3):
             if key == _TENSOR_TYPE:
                 tensor_type = self._text(field)
             elif key == _CONTENT:
@@ -184,7 +193,9 @@ class _Parser:
                 while offset < field.end:
                     dim, offset = self._varint(offset, field.end)
                     dims.append(dim)
-                    if dim >= 2**63 or len(dims) > MAX_RANK:
+                    if len(dims) > MAX_RANK:
+                        raise fault(self._reader.path, f"tensor '{tag}' {TOO_MANY_AXES}.")
+                    if dim >= 2**63:
                         raise self._damaged(field.offset, f"tensor '{tag}' has an invalid shape")
         if content is None or not tensor_type.isalnum():
             raise self._damaged(message.offset, f"tensor '{tag}' lacks its type or its values")
@@ -219,7 +230,11 @@ class _Parser:
 
     def _text(self, field: Extent) -> str:
         if field.length > _MAX_TEXT_BYTES:
-            raise self._damaged(field.offset, f"a name is longer than {_MAX_TEXT_BYTES:,} bytes")
+            raise fault(
+                self._reader.path,
+                f"the name at byte {field.offset:,} is longer than the limit of "
+                f"{_MAX_TEXT_BYTES:,} bytes.",
+            )
         try:
             return self._reader.read(field).decode()
         except UnicodeDecodeError:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from .._errors import fault
+from .archive import ZIP_START
 from .ckpt import looks_like_ckpt, read_ckpt
 from .ranges import reading
 from .safetensors import looks_like_safetensors, read_safetensors
-from .torch import ZIP_START, read_torch
+from .torch import read_torch
 from .weights import WeightFile
 
 SUFFIXES = (".safetensors", ".ckpt")

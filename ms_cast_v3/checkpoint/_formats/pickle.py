@@ -1,8 +1,9 @@
 """Reads the data in a pickle without running it.
 
 Python's unpickler can be kept from importing, but not from allocating gigabytes or overflowing the
-C stack. So the standard library only splits the opcodes, and the few that describe data are
-followed here. A global is an inert name; a call goes to a function of ours, found by that name.
+C stack. So the standard library only splits the opcodes, and those that describe data are followed
+here. A global is an inert name. A call goes to a function of ours if there is one under that name,
+and otherwise leaves an `Instance`: a record of what the pickle asked for.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from __future__ import annotations
 import io
 import pickletools
 import re
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,13 +19,21 @@ from typing import Any
 MAX_OPCODES = 1_000_000
 OPCODES_PER_STORAGE = 100
 
-_TOO_MANY = f"holds over {MAX_OPCODES:,} items that are not tensors"
+_TOO_MANY = f"passes the limit of {MAX_OPCODES:,} items that are not tensors"
 _LITERALS = frozenset(
-    {"BININT", "BININT1", "BININT2", "LONG1", "BINFLOAT"}
+    {"INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4", "BINFLOAT"}
     | {"BINUNICODE", "SHORT_BINUNICODE", "BINSTRING", "SHORT_BINSTRING"}
+    | {"BINBYTES", "SHORT_BINBYTES", "BYTEARRAY8"}
 )
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
-_TUPLE_LENGTHS = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
+# These take the items since the last mark, and those stand for one of them with so many items.
+_MARKED = frozenset({"TUPLE", "APPENDS", "SETITEMS", "ADDITEMS", "FROZENSET", "POP_MARK"})
+_COUNTED = {
+    **{f"TUPLE{count}": ("TUPLE", count) for count in (1, 2, 3)},
+    "APPEND": ("APPENDS", 1),
+    "SETITEM": ("SETITEMS", 2),
+    "POP": ("POP_MARK", 1),
+}
 _LONG_BINGET = re.compile(b"j(?=(....))", re.DOTALL)
 
 
@@ -37,14 +46,29 @@ class Global:
     name: str
 
 
-def new_dict(pairs: Iterable[tuple[object, object]] = ()) -> dict[str, object]:
-    """Keys become text, whose hash can be neither deep nor made to collide."""
-    result = {}
-    for key, value in pairs:
-        if not isinstance(key, (str, int, float, type(None))):
-            raise RefusedError("has a key that is neither text nor a number")
-        result[str(key)] = value
-    return result
+class Dictionary:
+    """A dict's items. Keys are never hashed, since a hash can be made deep or made to collide."""
+
+    __slots__ = ("keys", "values")
+
+    def __init__(self, pairs: Iterable[tuple[object, object]] = ()) -> None:
+        self.keys: list[object] = []
+        self.values: list[object] = []
+        for key, value in pairs:
+            self.keys.append(key)
+            self.values.append(value)
+
+
+class Instance(Dictionary):
+    """An object that was never built. Its items are those that a dict, list or set was given."""
+
+    __slots__ = ("arguments", "name", "state")
+
+    def __init__(self, name: str, arguments: tuple[object, ...] = ()) -> None:
+        super().__init__()
+        self.name, self.arguments = name, arguments
+        #: Usually a `Dictionary` of its attributes.
+        self.state: object = None
 
 
 class Unpickler:
@@ -54,11 +78,10 @@ class Unpickler:
         self,
         content: bytes,
         calls: Mapping[str, Callable[..., object]],
-        names: Container[str],
         load_storage: Callable[[Any], object],
     ) -> None:
         self._stream = io.BytesIO(content)
-        self._calls, self._names, self._load_storage = calls, names, load_storage
+        self._calls, self._load_storage = calls, load_storage
         # Nearly every object is memorised, and few are recalled. These are all that can be.
         self._recalled = {*range(256)}
         for match in _LONG_BINGET.finditer(content):
@@ -95,7 +118,7 @@ class Unpickler:
             elif name == "MARK":
                 below.append(stack)
                 stack = []
-            elif name in ("TUPLE", "APPENDS", "SETITEMS"):
+            elif name in _MARKED:
                 items, stack = stack, below.pop()
                 _collect(name, items, stack)
             elif name == "BINPERSID":
@@ -107,44 +130,44 @@ class Unpickler:
         return result
 
     def call(self, function: object, arguments: object) -> object:
-        if not isinstance(function, Global) or type(arguments) is not tuple:
+        if not isinstance(function, (Global, Instance)) or type(arguments) is not tuple:
             raise TypeError("a call lacks its function or its arguments")
+        if function.name not in self._calls:
+            return Instance(function.name, arguments)
         # One opcode must not copy a long list for free.
-        sized = (
-            each for each in (arguments, *arguments) if isinstance(each, (list, tuple, dict, str))
-        )
+        parts = (each.keys if isinstance(each, Dictionary) else each for each in arguments)
+        sized = (each for each in (arguments, *parts) if isinstance(each, (list, tuple, str)))
         self._allowance -= sum(map(len, sized))
         return self._calls[function.name](*arguments)
 
     def _step(self, name: str, argument: Any, stack: list[Any]) -> None:
         if name in _CONSTANTS:
             stack.append(_CONSTANTS[name])
-        elif name in _TUPLE_LENGTHS:
-            _collect("TUPLE", _pop(stack, _TUPLE_LENGTHS[name]), stack)
-        elif name == "REDUCE":
+        elif name in _COUNTED:
+            marked, count = _COUNTED[name]
+            _collect(marked, _pop(stack, count), stack)
+        elif name in ("REDUCE", "NEWOBJ"):
             stack.append(self.call(*_pop(stack, 2)))
+        elif name == "NEWOBJ_EX":
+            function, *arguments = _pop(stack, 3)
+            stack.append(self.call(function, tuple(arguments)))
         elif name == "EMPTY_DICT":
-            stack.append({})
+            stack.append(Dictionary())
         elif name == "EMPTY_LIST":
             stack.append([])
-        elif name == "APPEND":
-            _collect("APPENDS", _pop(stack, 1), stack)
-        elif name == "SETITEM":
-            _collect("SETITEMS", _pop(stack, 2), stack)
-        elif name in ("GLOBAL", "INST"):
-            stack.append(self._global(*argument.split(" ", 1)))
+        elif name == "EMPTY_SET":
+            stack.append(Instance("set"))
+        elif name == "GLOBAL":
+            stack.append(Global(argument.replace(" ", ".", 1)[:200]))
         elif name == "STACK_GLOBAL":
-            stack.append(self._global(*_pop(stack, 2)))
-        elif name == "BUILD" and isinstance(stack[-2], dict):
-            stack.pop()  # A state dict's attribute `_metadata`: the versions of its modules.
+            stack.append(Global(".".join(part[:200] for part in _pop(stack, 2))))
+        elif name == "BUILD" and isinstance(stack[-2], Dictionary):
+            # A state dict's own attribute is `_metadata`, the versions of its modules.
+            state = stack.pop()
+            if isinstance(stack[-1], Instance):
+                stack[-1].state = state
         elif name not in ("PROTO", "FRAME", "STOP"):
             raise RefusedError(f"uses the pickle instruction {name}")
-
-    def _global(self, module: str, name: str) -> Global:
-        dotted = ".".join((module, name))
-        if dotted not in self._calls and dotted not in self._names:
-            raise RefusedError(f"asks for {dotted[:200]}")
-        return Global(dotted)
 
 
 def _pop(stack: list[Any], count: int) -> list[Any]:
@@ -154,9 +177,16 @@ def _pop(stack: list[Any], count: int) -> list[Any]:
 def _collect(name: str, items: list[Any], stack: list[Any]) -> None:
     if name == "TUPLE":
         stack.append(tuple(items))
+    elif name == "FROZENSET":
+        stack.append(Instance("frozenset", tuple(items)))
     elif name == "APPENDS" and isinstance(stack[-1], list):
         stack[-1].extend(items)
-    elif name == "SETITEMS" and isinstance(stack[-1], dict) and len(items) % 2 == 0:
-        stack[-1].update(new_dict(zip(items[::2], items[1::2])))
-    else:
+    elif name in ("APPENDS", "ADDITEMS") and isinstance(stack[-1], Instance):
+        count = len(stack[-1].keys)
+        stack[-1].keys += range(count, count + len(items))
+        stack[-1].values += items
+    elif name == "SETITEMS" and isinstance(stack[-1], Dictionary) and len(items) % 2 == 0:
+        stack[-1].keys += items[::2]
+        stack[-1].values += items[1::2]
+    elif name != "POP_MARK":
         raise TypeError("items lack their list or dict")

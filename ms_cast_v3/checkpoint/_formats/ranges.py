@@ -6,7 +6,7 @@ import math
 import os
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..._core import cpu
 from ..._core.bits import Bits
 from .._errors import blaming, failure, truncated
 
-_CHECKSUM_CHUNK_BYTES = 1 << 20
+# Small enough to stay in cache from the read to the write, large enough to hide Python's cost.
+CHUNK_BYTES = 1 << 20
+_MAX_THREADS = 4
+# On smaller tensors, threads spend longer handing over the interpreter's lock than working.
+_MIN_SHARED_BYTES = 128 << 10
+
+
+def thread_count(nbytes: int, tensors: int) -> int:
+    """How many threads should share the work on so many bytes in so many tensors."""
+    return min(_MAX_THREADS, cpu.threads()) if nbytes > _MIN_SHARED_BYTES * tensors else 1
 
 
 class Extent(NamedTuple):
@@ -68,6 +78,15 @@ class Reader:
         except OSError as error:
             raise failure(self.path, "read", error) from error
 
+    def read_runs(self, buffer: memoryview, offsets: Sequence[int]) -> None:
+        """Fill equal parts of `buffer` from these offsets, with the least work between reads."""
+        length, descriptor, read = len(buffer) // len(offsets), self._descriptor, os.preadv
+        with blaming(self.path, "read"):
+            for start, offset in zip(range(0, len(buffer), length), offsets):
+                run = buffer[start : start + length]
+                if read(descriptor, [run], offset) != length:
+                    self.read_into(run, offset)
+
     def read(self, extent: Extent) -> bytes:
         buffer = bytearray(extent.length)
         self.read_into(memoryview(buffer), extent.offset)
@@ -78,7 +97,7 @@ class Reader:
         return self.read(Extent(0, min(length, self.size)))
 
     def crc32(self, extent: Extent, crc: int = 0) -> int:
-        for part in extent.split(_CHECKSUM_CHUNK_BYTES):
+        for part in extent.split(CHUNK_BYTES):
             crc = zlib.crc32(self.read(part), crc)
         return crc
 

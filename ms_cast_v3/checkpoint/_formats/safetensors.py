@@ -19,7 +19,17 @@ from safetensors import SafetensorError, safe_open
 
 from .._errors import CheckpointError, blaming, fault, truncated
 from .ranges import Extent, Reader, reading
-from .weights import BITS, Layout, NewTensor, StoredTensor, Transfer, WeightFile, shared
+from .weights import (
+    BITS,
+    MAX_RANK,
+    TOO_MANY_AXES,
+    Layout,
+    NewTensor,
+    StoredTensor,
+    Transfer,
+    WeightFile,
+    shared,
+)
 
 MAX_HEADER_BYTES = 100_000_000  # The library's own limit.
 _LARGE_HEADER_BYTES = 1 << 20
@@ -29,6 +39,9 @@ METADATA = "__metadata__"
 _CHECKSUM_KEY = "crc_num"
 _CHECKSUM_DIGITS = 10
 _MAX_ZERO_RUN = 1 << 32
+# transformers 4 refuses metadata whose format is missing or is not one of the first four. The last
+# marks MindSpore's own files, whose scalars and CRC have rules of their own.
+_KEPT_LABELS = ("pt", "tf", "flax", "mlx", "ms")
 
 _CODE_OF = {
     **{
@@ -55,19 +68,14 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
 
 @dataclass
 class SafetensorsFile(WeightFile):
-    metadata: dict[str, str] | None
-    is_pickled: bool = False
-
     can_change = True
-
-    @property
-    def changes_format(self) -> bool:
-        return self.is_pickled
 
     def layout(self, tensors: Sequence[NewTensor]) -> Layout:
         header = bytearray(_LENGTH_BYTES) + b"{"
         if self.metadata is not None:
-            metadata = dict(sorted(self.metadata.items()))
+            label = self.metadata.get("format")
+            metadata = {**self.metadata, "format": label if label in _KEPT_LABELS else "pt"}
+            metadata = dict(sorted(metadata.items()))
             if self.checksum is not None:
                 metadata[_CHECKSUM_KEY] = "0" * _CHECKSUM_DIGITS
             header += _entry(METADATA, metadata) + b","
@@ -161,6 +169,8 @@ def _parse(path: Path, offset: int) -> tuple[dict[str, str] | None, list[StoredT
             code, shape = view.get_dtype(), shared(tuple(view.get_shape()))
             if code not in _DTYPE_OF:
                 raise fault(path, f"tensor '{name}' has the unknown type {code}.")
+            if len(shape) > MAX_RANK:
+                raise fault(path, f"tensor '{name}' {TOO_MANY_AXES}.")
             dtype, is_appended = _DTYPE_OF[code], not shape and _is_by_mindspore(metadata)
             nbytes = math.prod(shape) * BITS[dtype] // 8
             tensors.append(StoredTensor(name, dtype, shape, path, offset, nbytes, is_appended))

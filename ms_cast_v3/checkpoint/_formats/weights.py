@@ -14,8 +14,8 @@ import numpy as np
 
 from ..._core.bits import Bits
 from .._errors import fault
-from .ranges import Extent, Readers
-from .views import read_view
+from .ranges import Buffers, Extent, Readers
+from .views import View
 
 #: The width of each type that safetensors has.
 BITS = {
@@ -29,8 +29,7 @@ BITS = {
     **{f"float8_{kind}": 8 for kind in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")},
 }
 MAX_RANK = 64
-# Each piece of a transposed tensor takes a read for each of its columns.
-VIEW_CHUNK_BYTES = 8 << 20
+TOO_MANY_AXES = f"has more axes than the limit of {MAX_RANK}"
 
 _Value = TypeVar("_Value", bound=tuple[int, ...])
 
@@ -69,16 +68,16 @@ class StoredTensor(NamedTuple):
     def extents(self) -> tuple[Extent, ...]:
         return self.slices or (Extent(self.offset, self.nbytes),)
 
+    def view(self) -> View:
+        """Only for a tensor with `strides`."""
+        return View.of(self.offset, BITS[self.dtype] // 8, self.shape, self.strides)
+
     def read_into(self, readers: Readers, out: Bits, start: int) -> None:
         """Fill the dense array `out` with the tensor's bytes from `start` on."""
         reader, rest = readers[self.path], out.reshape(-1).view(np.uint8)
         if self.strides:
-            width = BITS[self.dtype] // 8
-
-            def fetch(elements: Bits, index: int) -> None:
-                reader.read_into(elements.data.cast("B"), self.offset + index * width)
-
-            read_view(fetch, 0, self.shape, self.strides, start // width, rest.view(f"u{width}"))
+            view = self.view()
+            view.read_into(reader, Buffers(), rest.view(f"u{view.width}"), start // view.width)
         elif self.slices:
             for offset, length in self.slices:
                 count = max(min(length - start, rest.size), 0)
@@ -90,8 +89,7 @@ class StoredTensor(NamedTuple):
     def read(self, readers: Readers) -> Bits:
         """All its bytes."""
         content = np.empty(self.nbytes, np.uint8)
-        for part in Extent(0, self.nbytes).split(VIEW_CHUNK_BYTES):
-            self.read_into(readers, content[part.offset : part.end], part.offset)
+        self.read_into(readers, content, 0)
         return content
 
 
@@ -135,14 +133,14 @@ class WeightFile(ABC):
     tensors: list[StoredTensor]
     #: The CRC-32 that `save_checkpoint(crc_check=True)` stored.
     checksum: int | None
+    metadata: dict[str, str] | None = None
+    #: What a report should say after the file's name.
+    remark: str = ""
 
     #: Whether a copy can have tensors of other names and shapes.
     can_change: ClassVar[bool] = False
-
-    @property
-    def changes_format(self) -> bool:
-        """Whether its copy is a safetensors file, though it is not one itself."""
-        return False
+    #: Whether its copy is a safetensors file, though it is not one itself.
+    changes_format: ClassVar[bool] = False
 
     @abstractmethod
     def layout(self, tensors: Sequence[NewTensor]) -> Layout:
@@ -156,8 +154,11 @@ class WeightFile(ABC):
     def checksum_patch(self) -> tuple[int, bytes]:
         """An offset, and the bytes to write there to make the stored checksum true."""
 
+    def is_intact(self) -> bool:
+        return self.checksum is None or self.checksum == self.compute_checksum()
+
     def verify_checksum(self) -> None:
-        if self.checksum is not None and self.checksum != self.compute_checksum():
+        if not self.is_intact():
             raise fault(
                 self.path,
                 "the file is damaged: its content does not match its stored CRC. "

@@ -82,6 +82,8 @@ class Source:
         else:
             file = open_weights(self.path)
             self.model = [self._own(WeightSet(self.path, [file], method=_method_beside(self.path)))]
+        files = (file for weights in self.model for file in weights.files)
+        self.notes += [f"{self.label(file.path)} {file.remark}" for file in files if file.remark]
 
     @property
     def files_read(self) -> list[Path]:

@@ -14,15 +14,23 @@ class Writer:
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
+        self._is_scattered = False
 
-    def write(self, content: bytes | bytearray | memoryview, offset: int) -> None:
-        rest = memoryview(content).cast("B")
-        while rest:
-            written = os.pwrite(self._descriptor, rest, offset)
-            rest, offset = rest[written:], offset + written
+    def write(self, content: bytes | bytearray | memoryview, *offsets: int) -> None:
+        """Write an equal part of `content` at each offset."""
+        whole = memoryview(content).cast("B")
+        length = len(whole) // len(offsets)
+        if len(offsets) > 1:
+            self._is_scattered = True
+        for index, offset in enumerate(offsets):
+            rest = whole[index * length : (index + 1) * length]
+            while (written := os.pwrite(self._descriptor, rest, offset)) < len(rest):
+                rest, offset = rest[written:], offset + written
 
     def start_flush(self) -> None:
         """Set the disk to work now, so that the final flush has little left to wait for."""
+        if self._is_scattered:  # Pages that are half written would have to be read back.
+            return
         with suppress(AttributeError, OSError):  # Only advice, which some systems do not take.
             os.posix_fadvise(self._descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from ..._core import cpu, losses
 from ..._core.bits import Bits, bits_type
 from ..._core.losses import Losses
-from .._cast import Cast
+from .._cast import Cast, Sink
 from .._formats.ranges import Buffers, Extent, Readers
 from .._formats.weights import BITS, StoredTensor
 from .encodings import E8M0, FLOAT4, Block, Encoding
@@ -21,9 +21,6 @@ BAND_VALUES = 1 << 19
 TALL_BAND_VALUES = 1 << 25
 _TALL_BAND_ROWS = 1 << 13
 _STRIP_COLUMNS = 128
-
-#: Takes patterns of the result, and the index of the first of them.
-Sink = Callable[[Bits, int], None]
 
 
 class Band(NamedTuple):
@@ -92,7 +89,7 @@ class Scaled(NamedTuple):
         scales = self.scales(readers, band)
         if not self.encoding.is_transposed:
             result, lost = self._multiply(buffers, codes, scales, cast)
-            sink(result, first_row * columns)
+            sink(result, [first_row * columns])
             return lost
         total, bits, width = Losses(), BITS[self.dtype], self.block[1]
         for strip in Extent(0, columns).split(_STRIP_COLUMNS):
@@ -106,8 +103,10 @@ class Scaled(NamedTuple):
             turned = buffers.take("turned", result.dtype, strip.length, height)
             cpu.cast(result.T, cast.dst, cast.dst, out=turned)
             start = (band.matrix * columns + strip.offset) * rows + band.start
-            for index, run in enumerate([turned] if height == rows else turned):
-                sink(run, start + index * rows)
+            sink(
+                turned,
+                [start] if height == rows else range(start, start + strip.length * rows, rows),
+            )
         return total
 
     def _multiply(

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
-from ..._core import cpu
 from ..._core.bits import Bits
 from ..._core.losses import Losses
-from .._cast import NO_LOSSES, cast_piece, chunk_bytes
-from .._formats.ranges import Buffers, Extent, Readers
-from .._formats.weights import Transfer
+from .._cast import NO_LOSSES, Sink, cast_piece, pieces
+from .._formats.ranges import Buffers, Extent, Readers, thread_count
+from .._formats.views import MAX_TILE_THREADS, TILE_BYTES, Box
+from .._formats.weights import BITS, Transfer
 from .._output.writing import Writer
 from .._plan.jobs import Job
-from .._quantized.scaled import Band, Scaled, Sink
+from .._quantized.scaled import Band, Scaled
 
-_MAX_THREADS = 4
-# On smaller tensors, threads spend longer handing over the interpreter's lock than working.
-_MIN_SHARED_BYTES = 128 << 10
 _TICK_SECONDS = 0.05
 
 Progress = Callable[[int, int], object]
@@ -38,19 +36,19 @@ class Stream:
     ) -> list[Losses]:
         """Carry out the transfers, and return each job's losses."""
         losses = [NO_LOSSES] * len(jobs)
-        pieces = _pieces(transfers, jobs)
+        pending = _pieces(transfers, jobs)
         stop = threading.Event()
 
         def work(readers: Readers) -> None:
             buffers = Buffers()
             while not stop.is_set():
                 with self._lock:
-                    transfer, piece = next(pieces, (None, None))
+                    transfer, piece = next(pending, (None, None))
                 if transfer is None or piece is None:
                     return
                 job = jobs[transfer.tensor]
                 lost, nbytes = _carry(
-                    readers, buffers, job, transfer, piece, self._sink(writer, transfer)
+                    readers, buffers, job, piece, self._sink(writer, job, transfer)
                 )
                 with self._lock:
                     earlier = losses[transfer.tensor]
@@ -60,8 +58,9 @@ class Stream:
                     )
                     self._done_bytes += nbytes
 
-        mean_bytes = sum(transfer.length for transfer in transfers) // max(len(transfers), 1)
-        threads = min(_MAX_THREADS, cpu.threads()) if mean_bytes >= _MIN_SHARED_BYTES else 1
+        threads = thread_count(sum(transfer.length for transfer in transfers), len(transfers))
+        if any(job.stored.strides and job.stored.nbytes > TILE_BYTES // 4 for job in jobs):
+            threads = min(threads, MAX_TILE_THREADS)
         with Readers() as readers, ThreadPoolExecutor(threads) as pool:
             try:
                 running = {pool.submit(work, readers) for _ in range(threads)}
@@ -77,21 +76,22 @@ class Stream:
                 stop.set()
         return losses
 
-    def _sink(self, writer: Writer | None, transfer: Transfer) -> Sink:
-        def sink(result: Bits, index: int) -> None:
+    def _sink(self, writer: Writer | None, job: Job, transfer: Transfer) -> Sink:
+        # A .ckpt's tensor may be written in several transfers, each of which has its own offset.
+        skipped = transfer.start
+        if skipped and job.cast:
+            skipped = skipped * BITS[job.cast.dst] // BITS[job.cast.src]
+
+        def sink(result: Bits, starts: Sequence[int]) -> None:
             if writer and not self.has_overflowed:
-                writer.write(result.data, transfer.offset + index * result.itemsize)
+                origin, width = transfer.offset - skipped, result.itemsize
+                writer.write(result.data, *[origin + start * width for start in starts])
 
         return sink
 
 
 def _carry(
-    readers: Readers,
-    buffers: Buffers,
-    job: Job,
-    transfer: Transfer,
-    piece: Extent | Band,
-    sink: Sink,
+    readers: Readers, buffers: Buffers, job: Job, piece: Extent | Box | Band, sink: Sink
 ) -> tuple[Losses, int]:
     """Convert one piece. Returns its losses, and how many bytes of the source it was."""
     tensor, cast, _ = job
@@ -100,19 +100,17 @@ def _carry(
         assert isinstance(piece, Band)
         lost = tensor.dequantize(readers, buffers, piece, cast, sink)
         return lost, (piece.stop - piece.start) * tensor.row_bytes
-    assert isinstance(piece, Extent)
-    result, lost = cast_piece(readers, buffers, tensor, piece, cast)
-    sink(result, (piece.offset - transfer.start) // (piece.length // result.size))
+    assert not isinstance(piece, Band)
+    lost = cast_piece(readers, buffers, tensor, piece, cast, sink)
+    if isinstance(piece, Box):
+        return lost, math.prod(piece.shape) * BITS[tensor.dtype] // 8
     return lost, piece.length
 
 
 def _pieces(
     transfers: Sequence[Transfer], jobs: Sequence[Job]
-) -> Iterator[tuple[Transfer, Extent | Band]]:
+) -> Iterator[tuple[Transfer, Extent | Box | Band]]:
     for transfer in transfers:
-        tensor = jobs[transfer.tensor].tensor
-        if isinstance(tensor, Scaled):
-            yield from ((transfer, band) for band in tensor.bands())
-        else:
-            for piece in Extent(transfer.start, transfer.length).split(chunk_bytes(tensor)):
-                yield transfer, piece
+        tensor, part = jobs[transfer.tensor].tensor, Extent(transfer.start, transfer.length)
+        for piece in tensor.bands() if isinstance(tensor, Scaled) else pieces(tensor, part):
+            yield transfer, piece
