@@ -18,7 +18,7 @@ DEVICE_SOURCES = ("op_host", "op_kernel", "op_proto")
 
 
 class BuildCpuLibrary(build_ext):
-    """Builds a plain shared library: MindSpore and ctypes load it, and it never calls Python."""
+    """Builds one shared library for MindSpore and for Python, with no header of either."""
 
     def get_ext_filename(self, fullname: str) -> str:
         return os.path.join(*fullname.split(".")) + ".so"
@@ -48,7 +48,7 @@ class BundleDeviceSources(build_py):
 
 
 class WheelForAnyPython(bdist_wheel):
-    """The library depends on the platform, but on no Python ABI."""
+    """The library depends on the platform, but uses only the ABI that all Pythons share."""
 
     def get_tag(self) -> tuple[str, str, str]:
         return "py3", "none", super().get_tag()[2]

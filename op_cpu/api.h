@@ -1,4 +1,4 @@
-// The library's C entries, as ms_cast_v3/_core/cpu.py and the native tests call them. Types are
+// The library's C entries, which MindSpore's entries, Python and the native tests call. Types are
 // CANN's numbers and modes are Rounding's; tensors may have any alignment. An entry that returns a
 // pointer gives null on success, or else a message that stays valid until the same thread's next
 // failure.
@@ -27,13 +27,10 @@ struct Array {
 #define MS_CAST_V3_INPUT(name) const ms_cast_v3::Array *name, const void *name##_data
 
 // What a cast between floats did; ms_cast_v3/_core/losses.py explains the fields.
-template <class Magnitude>
-struct LossesIn {
+struct Losses {
   int64_t overflowed, flushed, rounded, nan, infinite;
-  Magnitude largest;
+  double largest;
 };
-
-using Losses = LossesIn<double>;
 
 }  // namespace ms_cast_v3
 
@@ -83,25 +80,6 @@ MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_with_losses(const ms_cast_v3::Arra
 // Each of `count` bytes holds two FP4 e2m1 values, which become two float8_e4m3fn, the low nibble's
 // first. All work stays on the calling thread.
 MS_CAST_V3_EXPORT void ms_cast_v3_unpack_float4(const void* x, void* y, size_t count);
-
-// ---- The same on plain pointers to dense tensors
-
-MS_CAST_V3_EXPORT const char* ms_cast_v3_cast(const void* x, void* y, int64_t count, int src,
-                                              int dst, int round_mode, int saturate);
-
-// With the default options.
-MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_float64(const void* x, void* y, int64_t count,
-                                                      int src, int dst);
-
-// `thresholds` are the two least magnitudes that count as overflowing: negative, then positive.
-MS_CAST_V3_EXPORT const char* ms_cast_v3_cast_counting(const char* x, char* y, size_t count,
-                                                       int src, int dst, int round_mode,
-                                                       int saturate, const float* thresholds,
-                                                       ms_cast_v3::LossesIn<float>* losses);
-
-MS_CAST_V3_EXPORT const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank,
-                                              const void* other, const int64_t* other_shape,
-                                              int other_rank, void* y, int type);
 
 // ---- Settings
 

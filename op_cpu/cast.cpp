@@ -93,16 +93,6 @@ const char* ms_cast_v3_cast_array(const Array* x_array, const void* x_data, cons
   return nullptr;
 }
 
-const char* ms_cast_v3_cast(const void* x, void* y, int64_t count, int src, int dst, int round_mode,
-                            int saturate) {
-  const Array output = Dense(y, &count, 1);
-  return ms_cast_v3_cast_array(nullptr, x, &output, src, dst, round_mode, saturate);
-}
-
-const char* ms_cast_v3_cast_float64(const void* x, void* y, int64_t count, int src, int dst) {
-  return ms_cast_v3_cast(x, y, count, src, dst, static_cast<int>(Rounding::kDefault), false);
-}
-
 void ms_cast_v3_unpack_float4(const void* x, void* y, size_t count) {
   const Cast unpack{MS_CAST_V3_DISPATCH(UnpackFloat4), 1, 2};
   unpack.Run(static_cast<const char*>(x), static_cast<char*>(y), count);

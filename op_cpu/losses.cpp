@@ -107,18 +107,3 @@ const char* ms_cast_v3_cast_with_losses(const Array* x, const Array* scale, cons
   }
   return nullptr;
 }
-
-const char* ms_cast_v3_cast_counting(const char* x, char* y, size_t count, int src, int dst,
-                                     int round_mode, int saturate, const float* thresholds,
-                                     LossesIn<float>* losses) {
-  const DefaultFloatEnvironment environment;
-  CountingCast counting;
-  if (const char* error = counting.Find(src, dst, round_mode, saturate != 0)) return error;
-  counting.thresholds = {thresholds[0], thresholds[1]};
-  auto& [overflowed, flushed, rounded, nan, infinite, largest] = *losses;
-  Losses sum{overflowed, flushed, rounded, nan, infinite, largest};
-  counting.Run(x, y, count, sum);
-  *losses = {sum.overflowed, sum.flushed,  sum.rounded,
-             sum.nan,        sum.infinite, static_cast<float>(sum.largest)};
-  return nullptr;
-}

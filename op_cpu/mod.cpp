@@ -108,9 +108,3 @@ const char* ms_cast_v3_fmod_array(const Array* x_array, const void* x_data,
               [&](size_t first, size_t last) { mod.RunTiles(broadcast, first, last); });
   return nullptr;
 }
-
-const char* ms_cast_v3_fmod(const void* x, const int64_t* shape, int rank, const void* other,
-                            const int64_t* other_shape, int other_rank, void* y, int type) {
-  const Array divisors = Dense(other, other_shape, other_rank), output = Dense(y, shape, rank);
-  return ms_cast_v3_fmod_array(nullptr, x, &divisors, nullptr, &output, type);
-}

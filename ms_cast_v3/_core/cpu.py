@@ -5,8 +5,9 @@ from __future__ import annotations
 import ctypes
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
-from types import SimpleNamespace
+from functools import cache, lru_cache, partial
+from importlib import import_module
+from types import ModuleType, SimpleNamespace
 from typing import Any, Union
 
 import numpy as np
@@ -27,9 +28,6 @@ _INT, _INT64, _POINTER, _TEXT = ctypes.c_int, ctypes.c_int64, ctypes.c_void_p, c
 
 # Result and argument types, as in op_cpu/api.h.
 _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
-    "cast_array": (_TEXT, [*[_POINTER] * 3, *[_INT] * 4]),
-    "scaled_cast": (_TEXT, [*[_POINTER] * 5, _INT, _INT, _INT64, _INT64, _INT]),
-    "fmod_array": (_TEXT, [*[_POINTER] * 5, _INT]),
     "narrow": (_TEXT, [*[_POINTER] * 5, *[_INT] * 3]),
     "widen": (_TEXT, [*[_POINTER] * 5, _INT, _INT]),
     "cast_with_losses": (
@@ -96,7 +94,8 @@ def set_threads(count: int) -> None:
 
 
 # Each prepared_* gives a function that writes into its last argument, a C-contiguous array. It
-# trusts its caller for element sizes and overlap, and for C-contiguity of all but `x`.
+# trusts its caller for the operands' classes, element sizes and overlap, and for C-contiguity of
+# all but `x`.
 
 
 @cache
@@ -104,16 +103,8 @@ def prepared_cast(
     src: str, dst: str, round_mode: str | None = None, saturate: bool = False
 ) -> Callable[[Input, Array], None]:
     """`cast` at the least cost a call: f(x, y)."""
-    entry = library().ms_cast_v3_cast_array
-    source, target = element_type(src).cann, element_type(dst).cann
-    mode, saturating = mode_number(round_mode), int(bool(saturate))
-
-    def run(x: Input, y: Array) -> None:
-        array, address = (None, x) if isinstance(x, int) else (id(x) + FIELDS, None)
-        if error := entry(array, address, id(y) + FIELDS, source, target, mode, saturating):
-            check(error)
-
-    return run
+    types = element_type(src).cann, element_type(dst).cann
+    return partial(extension().cast, *types, mode_number(round_mode), bool(saturate))
 
 
 @lru_cache(maxsize=1024)
@@ -121,30 +112,20 @@ def prepared_scaled_cast(
     src: str, dst: str, block: tuple[int, int] | None = None, saturate: bool = False
 ) -> Callable[[Input, Input, Array], None]:
     """`scaled_cast` at the least cost a call: f(x, scale, y)."""
-    entry = library().ms_cast_v3_scaled_cast
-    options = element_type(src).cann, element_type(dst).cann, *block_lengths(block), bool(saturate)
-
-    def run(x: Input, scale: Input, y: Array) -> None:
-        if error := entry(*_input(x), *_input(scale), id(y) + FIELDS, *options):
-            check(error)
-
-    return run
+    types = element_type(src).cann, element_type(dst).cann
+    return partial(extension().scaled_cast, *types, *block_lengths(block), bool(saturate))
 
 
 @cache
 def prepared_fmod(dtype: str) -> Callable[[Input, Input, Array], None]:
     """`fmod` at the least cost a call: f(x, other, y)."""
-    entry, number = library().ms_cast_v3_fmod_array, element_type(dtype).cann
-
-    def run(x: Input, other: Input, y: Array) -> None:
-        if error := entry(*_input(x), *_input(other), id(y) + FIELDS, number):
-            check(error)
-
-    return run
+    return partial(extension().fmod, element_type(dtype).cann)
 
 
-def _input(operand: Input) -> tuple[int | None, int | None]:
-    return (None, operand) if isinstance(operand, int) else (id(operand) + FIELDS, None)
+def extension() -> ModuleType:
+    """The same library as a module: see op_cpu/python_module.cpp."""
+    library()
+    return import_module(f"..{CPU_LIBRARY.stem}", __package__)
 
 
 def array_at(
@@ -241,9 +222,9 @@ def mode_number(round_mode: str | None) -> int:
 
 def block_lengths(block: tuple[int, int] | None) -> tuple[int, int]:
     rows, columns = (1, 1) if block is None else block
-    if not (0 < rows < 2**63 and 0 < columns < 2**63):  # ctypes would wrap them.
+    if not (0 < rows < 2**63 and 0 < columns < 2**63):  # The kernel takes them as int64.
         raise ValueError(f"a block is two positive integers below 2**63, not {block}")
-    return rows, columns
+    return int(rows), int(columns)
 
 
 def check_array(role: str, array: Array, dtype: str) -> None:

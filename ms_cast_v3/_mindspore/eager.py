@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import mindspore as ms
 from mindspore import Tensor
 
-from .internals import Function, pause_queues, present, resume_queues
+from .internals import Function, from_dense_array, pause_queues, present, resume_queues
 from .memory import dense_array, new_array, source
 from .tensors import numpy_type
 
@@ -23,18 +23,18 @@ _CAN_PAUSE = present(pause_queues, resume_queues)
 
 def cpu_launch(kernel: Callable[..., None], dst: str, operands: int) -> Launch:
     """Calls `kernel(x, y)`, or with two operands `kernel(x, other, y)`. y is shaped like x."""
-    dtype, from_numpy = numpy_type(dst), Tensor.from_numpy
+    dtype = numpy_type(dst)
 
     def unary(x: Tensor) -> Tensor:
         y = new_array(x.shape, dtype)
         kernel(source(x), y)
-        return from_numpy(y)
+        return from_dense_array(y)
 
     def binary(x: Tensor, other: Tensor, *unread: Tensor) -> Tensor:
         y = new_array(x.shape, dtype)
         by_address = other.shape == y.shape and other.is_contiguous()
         kernel(source(x), source(other) if by_address else dense_array(other), y)
-        return from_numpy(y)
+        return from_dense_array(y)
 
     launches: dict[int, Launch] = {1: unary, 2: binary}
     return launches[operands]

@@ -120,6 +120,13 @@ device_target: Callable[[], str] = (
 )
 
 
+_has_plugin = _name(f"{_CONTEXT}.is_pkg_support_device", "to know that the target cannot change")
+#: Whether this process has no device but the CPU. MindSpore then refuses any other target.
+CPU_ONLY = present(_context, _has_plugin) and not any(
+    _has_plugin(_context(), device) for device in ("Ascend", "GPU")
+)
+
+
 def ascend_soc() -> str:
     """The chip's family, such as "ascend310p"."""
     return str(_soc(_context()))
@@ -183,6 +190,15 @@ set_versions = _name(
     "mindspore._c_expression:_unsafe_set_version_counter",
     "to tell a backward pass of such a change",
 )
+# What the public methods of the same names call, with no frame of Python around it.
+_BARE, _CHEAPLY = "mindspore._c_expression:TensorPy", "to launch a small cast cheaply"
+bare_data_ptr = _name(f"{_BARE}._data_ptr", _CHEAPLY)
+bare_is_contiguous = _name(f"{_BARE}.is_contiguous", _CHEAPLY)
+bare_requires_grad = _name(f"{_EXECUTOR}._executor.requires_grad", _CHEAPLY)
+bare_dtype, bare_shape = _name(f"{_BARE}._dtype", _CHEAPLY), _name(f"{_BARE}._shape", _CHEAPLY)
+_wrap = _name(f"{_BARE}.from_numpy", _CHEAPLY)
+#: `mindspore.from_numpy`, for an array that is known to be C-contiguous.
+from_dense_array: Callable[[Any], ms.Tensor] = _wrap if present(_wrap) else ms.from_numpy
 #: Whether `data_ptr` waits for queued operators, and counts a view's offset.
 DATA_PTR_IS_EXACT = tuple(map(int, re.findall(r"\d+", ms.__version__)[:2])) >= (2, 10)
 _NODE = "mindspore._c_expression:BackwardNodePy"

@@ -19,14 +19,14 @@ from .internals import DATA_PTR_IS_EXACT
 
 # malloc maps a large result afresh each time, and faulting it in takes longer than the cast. So
 # the last few that were dropped are kept for reuse: 512 MiB at most.
-_RECYCLED_BYTES = range(8 << 20, (128 << 20) + 1)
+RECYCLED_BYTES = range(8 << 20, (128 << 20) + 1)
 _spare_blocks: deque[mmap.mmap] = deque(maxlen=4)
 
 
 def new_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Bits:
     """As `numpy.empty`."""
     size = math.prod(shape) * dtype.itemsize
-    if size not in _RECYCLED_BYTES:
+    if size not in RECYCLED_BYTES:
         return np.empty(shape, dtype)
     block = _block_of(size)
     array: Bits = np.ndarray(shape, dtype, block)

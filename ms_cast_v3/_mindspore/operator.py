@@ -28,6 +28,7 @@ from .internals import (
     tracer,
 )
 from .memory import require_initialised
+from .shortcut import FORWARDED, QuickLaunch
 from .tensors import MS_TYPES, TYPE_NAMES, Shape, describe
 
 __all__ = [
@@ -141,6 +142,8 @@ class Operator(BoundCustom):
         self._node = Node(self, entry, self.on_ascend)
         if self.on_ascend:
             eager_primitive(self).__infer__ = self._infer_checked
+        self._quick = QuickLaunch(self._checked_call)
+        self._call = self._quick.call
 
     def _cpu_kernel(self, x: str, dst: str) -> Callable[..., None]:
         """The prepared kernel of `_core.cpu` for a first input and a result of these dtypes."""
@@ -177,7 +180,9 @@ class Operator(BoundCustom):
         dtype = self._result_types[x["dtype"].element_type()]
         return {"shape": x["shape"], "dtype": dtype, "value": None}
 
-    def __call__(self, *inputs: Tensor) -> Tensor:
+    __call__ = FORWARDED
+
+    def _checked_call(self, *inputs: Tensor) -> Tensor:
         # On Ascend, PyNative infers on another thread and would raise at some later operation.
         dtypes: tuple[ms.Type, ...] = ()
         shapes: tuple[Shape, ...] = ()
@@ -205,6 +210,8 @@ class Operator(BoundCustom):
         launch: Launch = self.as_custom
         if not self.on_ascend:
             kernel = self._cpu_kernel(TYPE_NAMES[dtypes[0]], dst)
+            if len(dtypes) == 1:  # On the CPU, such an operator takes every shape.
+                self._quick.add(dtypes[0], dst, kernel)
             launch = cpu_launch(kernel, dst, len(dtypes) - len(self._option_inputs))
         self._launches[dtypes] = launch
         return launch

@@ -25,7 +25,7 @@ TYPE_NAMES: dict[ms.Type, str] = {dtype: name for name, dtype in MS_TYPES.items(
 
 
 def numpy_type(dtype: str) -> np.dtype[Any]:
-    """The NumPy type that `Tensor.from_numpy` takes for `dtype`. FP8 has none."""
+    """The NumPy type that `mindspore.from_numpy` takes for `dtype`. FP8 has none."""
     return np.dtype(np_dtype.bfloat16 if dtype == "bfloat16" else dtype)
 
 
@@ -39,7 +39,7 @@ def to_tensor(bits: Bits, dtype: str, *, copy: bool = True) -> ms.Tensor:
     # Copied as integers: MindSpore's NumPy bfloat16 copies with OpenMP, which hangs after a fork.
     if copy or not bits.flags.carray:
         bits = bits.copy()
-    return ms.Tensor.from_numpy(bits.view(numpy_type(dtype)))
+    return ms.from_numpy(bits.view(numpy_type(dtype)))
 
 
 def to_bits(tensor: ms.Tensor) -> Bits:

@@ -18,6 +18,7 @@ from .._core.table import CARRIED_TYPES, CAST_SOURCES, MAX_RANK, TYPES
 from .._mindspore.eager import Gradient
 from .._mindspore.graph import Shared, has_gradient, no_gradient
 from .._mindspore.operator import Operator, type_name
+from .._mindspore.shortcut import QuickShared
 from .._mindspore.tensors import MS_TYPES, TYPE_NAMES, Shape
 
 
@@ -128,7 +129,7 @@ def _new_primitive(dst_type: object, round_mode: Any, saturate: bool, src_type: 
     return CastV3(dst_type, round_mode, saturate, src_type=src_type)
 
 
-_primitive = Shared(_new_primitive, "dst_type", "round_mode", "saturate", "src_type")
+_primitive = QuickShared(_new_primitive, "dst_type", "round_mode", "saturate", "src_type")
 
 
 def in_type(x: Tensor, dtype: ms.Type) -> Tensor:

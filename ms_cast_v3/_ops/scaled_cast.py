@@ -91,7 +91,7 @@ def _refuse_scale(given: object) -> NoReturn:
 
 def _shaped_as_block(sides: Block) -> Tensor:
     """PyNative passes only tensors to an aclnn entry, so the block travels as a shape."""
-    return Tensor.from_numpy(np.empty((0, *sides), np.uint8))
+    return ms.from_numpy(np.empty((0, *sides), np.uint8))
 
 
 class _ScaledCast(Operator):

@@ -63,14 +63,20 @@ CastLoop FindForPair(CastSpec spec) {
   return nullptr;
 }
 
+constexpr int KeyOf(DType src, DType dst) {
+  return static_cast<int>(src) << 8 | static_cast<int>(dst);
+}
+
 }  // namespace
 
 CastLoop FindCastLoop(DType src, DType dst, CastSpec spec) {
-#define MS_CAST_V3_ROW(from, to, modes)       \
-  if (src == DType::from && dst == DType::to) \
+#define MS_CAST_V3_ROW(from, to, modes) \
+  case KeyOf(DType::from, DType::to):   \
     return FindForPair<DType::from, DType::to, modes>(spec);
-  MS_CAST_V3_CAST_COMBINATIONS(MS_CAST_V3_ROW)
-  MS_CAST_V3_CAST_INTERNAL_PAIRS(MS_CAST_V3_ROW)
+  switch (KeyOf(src, dst)) {
+    MS_CAST_V3_CAST_COMBINATIONS(MS_CAST_V3_ROW)
+    MS_CAST_V3_CAST_INTERNAL_PAIRS(MS_CAST_V3_ROW)
+  }
 #undef MS_CAST_V3_ROW
   return nullptr;
 }

@@ -1,4 +1,4 @@
-"""The library's faces: the entries that MindSpore calls, and what _cpu refuses."""
+"""The entries that MindSpore and Python call in the CPU library, and what each refuses."""
 
 import ctypes
 import subprocess
@@ -9,7 +9,7 @@ import pytest
 from ms_cast_v3._core import cpu
 from ms_cast_v3._core.paths import CPU_LIBRARY
 from tests.support import inputs, reference
-from tests.support.spec import FLOAT8S, ROUND_MODES, TYPES
+from tests.support.spec import FLOAT8S, ROUND_MODES
 
 WORDS = np.arange(6, dtype=np.uint32)
 
@@ -60,30 +60,12 @@ def test_float8_comes_as_its_own_type_or_as_bytes(src, as_bytes, saturate):
     assert hasattr(cpu.library(), f"ScaledCast_{suffix}InferShape")
 
 
-def call_plain(name, *arguments):
-    entry = cpu.library()[f"ms_cast_v3_{name}"]
-    entry.restype = ctypes.c_char_p
-    cpu.check(entry(*(each.ctypes if isinstance(each, np.ndarray) else each for each in arguments)))
-
-
 @pytest.mark.parametrize(("src", "dst"), [("int64", "float64"), ("float64", "bfloat16")])
-def test_the_float64_entries_cast_with_the_default_options(src, dst):
+def test_the_float64_entry_casts_with_the_default_options(src, dst):
     x = inputs.patterns(src)
-    first, second = np.empty((2, x.size), reference.bits_type(dst))
-    call_plain("cast_float64", x, first, ctypes.c_int64(x.size), TYPES[src].cann, TYPES[dst].cann)
-    assert call_entry("CastFloat64", (x, src), (second, dst)) == 0
-    for y in (first, second):
-        reference.assert_same_bits(y, reference.cast(x, src, dst), dst, x)
-
-
-def test_the_plain_counting_entry_takes_thresholds_and_adds_to_its_counts():
-    x, y = np.float32([1, 1.0001, 1e-9, 7e4, -7e4, np.nan, np.inf]), np.empty(7, np.float16)
-    losses = np.array((10, 20, 30, 40, 50, 2.0), "i8,i8,i8,i8,i8,f4")
-    types = TYPES["float32"].cann, TYPES["float16"].cann
-    thresholds = np.float32([1e5, 65520])
-    call_plain("cast_counting", x, y, ctypes.c_size_t(7), *types, -1, 0, thresholds, losses)
-    assert losses.item() == (11, 21, 32, 41, 51, 7e4)
-    assert y[:5].tolist() == [1, 1, 0, np.inf, -np.inf]
+    y = np.empty(x.size, reference.bits_type(dst))
+    assert call_entry("CastFloat64", (x, src), (y, dst)) == 0
+    reference.assert_same_bits(y, reference.cast(x, src, dst), dst, x)
 
 
 def test_prepared_calls_take_addresses_of_dense_memory():
@@ -97,6 +79,18 @@ def test_prepared_calls_take_addresses_of_dense_memory():
     assert y.view(np.int32).tolist() == [[7, 8], [9, 10]]
     cpu.prepared_cast("float32", "float32")(cpu.array_at(x.ctypes.data, (2, 2), (4, 8), 4), y)
     assert y.tolist() == [[7, 9], [8, 10]]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: cpu.prepared_cast("int32", "int32")(WORDS), "wrong number of arguments"),
+        (lambda: cpu.prepared_fmod("int32")(WORDS, WORDS, 8), "the output must be an array"),
+    ],
+)
+def test_a_prepared_call_needs_its_output(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
 
 
 @pytest.mark.parametrize(

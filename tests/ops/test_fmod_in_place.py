@@ -135,7 +135,7 @@ def test_without_mindspore_s_counter_only_a_whole_tensor_is_changed(monkeypatch)
 @pytest.mark.usefixtures("after_2_7")
 def test_read_only_memory_is_refused(view):
     np.save("x.npy", np.full((2, 4), 9, np.float32))
-    x = ms.Tensor.from_numpy(np.load("x.npy", mmap_mode="r"))
+    x = ms.from_numpy(np.load("x.npy", mmap_mode="r"))
     with pytest.raises(ValueError, match="read-only memory"):
         fmod_(view(x), 7)
     assert values(x) == [[9] * 4] * 2

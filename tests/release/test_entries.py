@@ -20,12 +20,7 @@ def with_suffixes(names, *suffixes):
     return {name + suffix for name in names for suffix in ("", *suffixes)}
 
 
-CPU_SYMBOLS = {
-    *with_suffixes([*CASTS, "CastV3", "CastFloat64", "ModV3"], "InferShape"),
-    *(f"ms_cast_v3_{name}" for name in ("cast", "cast_counting", "cast_float64", "fmod")),
-    *(f"ms_cast_v3_{name}" for name in ("variants", "variant", "set_variant")),
-    *(f"ms_cast_v3_{name}" for name in ("threads", "set_threads", "check_environment")),
-}
+CPU_SYMBOLS = with_suffixes([*CASTS, "CastV3", "CastFloat64", "ModV3"], "InferShape")
 ACLNN_SYMBOLS = {
     *with_suffixes([f"aclnn{name}" for name in CASTS], "GetWorkspaceSize", "InferShape"),
     *with_suffixes(["aclnnCastV3_float64", "aclnnModV3Tensor"], "GetWorkspaceSize", "InferShape"),
@@ -40,9 +35,9 @@ def exported(library):
     return {line.split()[-1] for line in listing.splitlines()}
 
 
-def test_the_cpu_library_has_its_name_and_its_48_symbols():
+def test_the_cpu_library_has_its_name_and_its_38_symbols():
     library = Path(ms_cast_v3.__file__).with_name("libms_cast_v3_cpu.so")
-    assert len(CPU_SYMBOLS) == 48
+    assert len(CPU_SYMBOLS) == 38
     assert not CPU_SYMBOLS - exported(library)
 
 

@@ -47,8 +47,10 @@ int Check(const Options& options, const Oracle& oracle) {
     for (const std::string& variant : variants) {
       ms_cast_v3_set_variant(variant.c_str());
       std::memset(got, 0x5A, sizeof got);
-      if (const char* error = ms_cast_v3_cast(x, got, kBlock, options.src, options.dst,
-                                              options.mode, options.saturate)) {
+      const int64_t length = kBlock;
+      const ms_cast_v3::Array y{got, 1, &length, nullptr};
+      if (const char* error = ms_cast_v3_cast_array(nullptr, x, &y, options.src, options.dst,
+                                                    options.mode, options.saturate)) {
         std::puts(error);
         return 1;
       }
