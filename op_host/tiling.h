@@ -9,6 +9,8 @@ namespace ms_cast_v3 {
 ge::graphStatus TileCastV3(gert::TilingContext* context);
 ge::graphStatus TileScaledCast(gert::TilingContext* context);
 ge::graphStatus TileModV3(gert::TilingContext* context);
+ge::graphStatus TileNarrowOperand(gert::TilingContext* context);
+ge::graphStatus TileWidenProduct(gert::TilingContext* context);
 
 }  // namespace ms_cast_v3
 

@@ -48,7 +48,15 @@ inline uint64_t UsableBufferBytes(const platform_ascendc::PlatformAscendC& platf
   return size > kLibraryBufferBytes ? size - kLibraryBufferBytes : 0;
 }
 
-// Fills `plan` and sets the launch's core count and its workspace, which is none.
+// Sets the launch's core count and its workspace, which is none.
+inline ge::graphStatus SetLaunch(const char* op, gert::TilingContext* context, uint32_t cores) {
+  size_t* workspace = context->GetWorkspaceSizes(1);
+  if (workspace == nullptr) return RefuseTiling(op, "no room to state the workspace");
+  workspace[0] = 0;
+  return context->SetBlockDim(cores);
+}
+
+// Fills `plan` and sets the launch.
 inline ge::graphStatus PlanTiles(const char* op, gert::TilingContext* context, const Workload& work,
                                  TilePlan* plan) {
   if (context->GetPlatformInfo() == nullptr) return RefuseTiling(op, "no platform information");
@@ -74,11 +82,7 @@ inline ge::graphStatus PlanTiles(const char* op, gert::TilingContext* context, c
   plan->cores = static_cast<uint32_t>(cores);
   plan->block_elements = static_cast<uint32_t>(block);
   plan->tile_elements = static_cast<uint32_t>(tile);
-
-  size_t* workspace = context->GetWorkspaceSizes(1);
-  if (workspace == nullptr) return RefuseTiling(op, "no room to state the workspace");
-  workspace[0] = 0;
-  return context->SetBlockDim(plan->cores);
+  return SetLaunch(op, context, plan->cores);
 }
 
 }  // namespace ms_cast_v3

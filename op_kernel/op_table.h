@@ -366,4 +366,16 @@ constexpr unsigned kMaxRank = 8;
   X(kFloat32) \
   X(kFloat64)
 
+// X(x, for each binary of NarrowOperand)
+#define MS_CAST_V3_NARROWED_TYPES(X) \
+  X(kBfloat16) \
+  X(kFloat32)
+
+// X(product, y, for each binary of WidenProduct)
+#define MS_CAST_V3_WIDENED_PRODUCTS(X) \
+  X(kFloat16, kBfloat16) \
+  X(kFloat16, kFloat32) \
+  X(kFloat32, kBfloat16) \
+  X(kFloat32, kFloat32)
+
 #endif  // MS_CAST_V3_OP_TABLE_H

@@ -95,3 +95,23 @@ operators:
     attributes: {}
     # Both operands and the result have the same type.
     types: [int8, uint8, int16, int32, int64, float16, bfloat16, float32, float64]
+
+  # The two halves of a protected product, on [batches, rows, columns]. Shifts and units are int32
+  # exponents of two, [batches or 1, length or 1]; an input that is absent has one element.
+  NarrowOperand:
+    inputs: [x, shifts, least]
+    outputs: [y, units]  # y is float16
+    attributes:
+      by_columns: {type: bool, default: false}
+      pad_to:     {type: int, default: 1}  # 1 or 16
+    sources: [bfloat16, float32]
+
+  WidenProduct:
+    inputs: [product, row_units, column_units, bias]  # bias is float32
+    outputs: [y]
+    attributes:
+      dst_type: {type: int}
+      rows:     {type: int}  # of y, which leaves out the product's padding
+      columns:  {type: int}
+    sources: [float16, float32]
+    targets: [bfloat16, float32]

@@ -59,6 +59,23 @@ bool ScaleFits(const Shape& scale, const Shape& shape, BlockShape block) {
   return scale.GetDimNum() <= shape.GetDimNum();
 }
 
+// [batches, rows, columns] with the last two rounded up. An unknown length stays unknown.
+template <class Shape>
+Shape PaddedMatrices(const Shape& matrices, int64_t pad_to) {
+  Shape padded = matrices;
+  for (size_t axis = 1; axis < 3; ++axis) {
+    const int64_t length = matrices.GetDim(axis);
+    if (length > 0) padded.SetDim(axis, (length + pad_to - 1) / pad_to * pad_to);
+  }
+  return padded;
+}
+
+// [batches, rows] or [batches, columns].
+template <class Shape>
+Shape LinesOfMatrices(const Shape& matrices, bool by_columns) {
+  return Shape({matrices.GetDim(0), matrices.GetDim(by_columns ? 2 : 1)});
+}
+
 // A tensor's axes, innermost first, without those of length 1 and with neighbours merged where an
 // operand runs along both or neither. So broadcast axes alternate with the others.
 struct MergedAxes {

@@ -85,6 +85,21 @@ inline const CastCombination* FindCast(int64_t src, int64_t dst) {
   return nullptr;
 }
 
+// Whether NarrowOperand takes x of this CANN type number.
+inline bool IsNarrowed(int64_t x) {
+#define MS_CAST_V3_ROW(type) x == static_cast<int64_t>(DType::type) ||
+  return MS_CAST_V3_NARROWED_TYPES(MS_CAST_V3_ROW) false;
+#undef MS_CAST_V3_ROW
+}
+
+// Whether WidenProduct takes these CANN type numbers.
+inline bool IsWidened(int64_t product, int64_t y) {
+#define MS_CAST_V3_ROW(from, to) \
+  (product == static_cast<int64_t>(DType::from) && y == static_cast<int64_t>(DType::to)) ||
+  return MS_CAST_V3_WIDENED_PRODUCTS(MS_CAST_V3_ROW) false;
+#undef MS_CAST_V3_ROW
+}
+
 }  // namespace ms_cast_v3
 
 #endif  // MS_CAST_V3_TYPE_QUERIES_H

@@ -129,6 +129,16 @@ def render() -> str:
             (map(enumerator, row) for row in table.SIGNATURES["ScaledCast"]),
         ),
         row_macro("MOD_TYPES", "DType", ([enumerator(name)] for name in table.MOD_TYPES)),
+        row_macro(
+            "NARROWED_TYPES",
+            "x, for each binary of NarrowOperand",
+            ([enumerator(row[0])] for row in table.SIGNATURES["NarrowOperand"]),
+        ),
+        row_macro(
+            "WIDENED_PRODUCTS",
+            "product, y, for each binary of WidenProduct",
+            ((enumerator(row[0]), enumerator(row[-1])) for row in table.SIGNATURES["WidenProduct"]),
+        ),
         "#endif  // MS_CAST_V3_OP_TABLE_H\n",
     ]
     return "\n".join(sections)

@@ -49,6 +49,7 @@ class _Call(ctypes.Structure):
     _fields_ = (
         ("tensors", POINTER(_Tensor)),
         ("tensor_count", c_int64),
+        ("input_count", c_int64),
         ("attributes", POINTER(_Attribute)),
         ("attribute_count", c_int64),
     )
@@ -58,13 +59,15 @@ def _array(item_type: Any, items: Sequence[Any]) -> Any:
     return (item_type * len(items))(*items)
 
 
-def _pack(tensors: Sequence[Tensor], attributes: Sequence[int] = ()) -> _Call:
+def _pack(tensors: Sequence[Tensor], inputs: int, attributes: Sequence[int] = ()) -> _Call:
     packed = [
         _Tensor(address, _array(c_int64, shape), len(shape), TYPES[dtype].cann)
         for shape, dtype, address in tensors
     ]
     values = [_Attribute(value, isinstance(value, bool)) for value in attributes]
-    return _Call(_array(_Tensor, packed), len(packed), _array(_Attribute, values), len(values))
+    return _Call(
+        _array(_Tensor, packed), len(packed), inputs, _array(_Attribute, values), len(values)
+    )
 
 
 @functools.cache
@@ -106,6 +109,7 @@ def _unpack(answer: bytes) -> Any:
 def tile(
     library: Path,
     tensors: Sequence[Tensor],
+    inputs: int,
     attributes: Sequence[int],
     soc: str,
     cores: int,
@@ -113,18 +117,27 @@ def tile(
 ) -> Tiling:
     block_dim, key, workspace_bytes, data = _unpack(
         _runtime().ms_cast_v3_sim_tile(
-            _pack(tensors, attributes), soc.encode(), cores, ub_bytes, _tiling_function(library)
+            _pack(tensors, inputs, attributes),
+            soc.encode(),
+            cores,
+            ub_bytes,
+            _tiling_function(library),
         )
     )
     return Tiling(block_dim, key, workspace_bytes, bytes.fromhex(data))
 
 
 def run(
-    library: Path, tensors: Sequence[Tensor], tiling: Tiling, seed: int, model: CostModel
+    library: Path,
+    tensors: Sequence[Tensor],
+    inputs: int,
+    tiling: Tiling,
+    seed: int,
+    model: CostModel,
 ) -> Cost:
     cores, calls = _unpack(
         _runtime().ms_cast_v3_sim_run(
-            _pack(tensors),
+            _pack(tensors, inputs),
             bytes(library),
             tiling.block_dim,
             tiling.key,

@@ -21,15 +21,20 @@ from .scalar_work import compile_counted
 
 Bits = NDArray[Any]
 Shape = Sequence[int]
+Layout = tuple[Shape, str]
 
 _ALLOCATION_ALIGNMENT = 512
 
 
 @dataclass(frozen=True)
 class Result:
-    bits: Bits
+    outputs: Sequence[Bits]
     tiling: Tiling
     cost: Cost
+
+    @property
+    def bits(self) -> Bits:
+        return self.outputs[0]
 
     @property
     def core_bytes_written(self) -> list[int]:
@@ -43,6 +48,10 @@ def _allocate(shape: Shape, dtype: str, offset: int) -> Bits:
     memory = np.empty(size + offset * width + 2 * _ALLOCATION_ALIGNMENT, np.uint8)
     start = -memory.ctypes.data % _ALLOCATION_ALIGNMENT + offset * width
     return memory[start : start + size].view(f"u{width}").reshape(shape)
+
+
+def _listed(output: Layout | list[Layout]) -> list[Layout]:
+    return output if isinstance(output, list) else [output]
 
 
 def _attributes(op_type: str, given: Mapping[str, int], output_type: str) -> list[int]:
@@ -61,6 +70,7 @@ class Chip:
 
     `cores` and `ub_bytes` change what the platform reports to tiling: a small UB makes many tiles
     of few elements. Only a `model` that is given times scalar work, which needs another build.
+    An operator with several outputs takes a list of them.
     """
 
     def __init__(
@@ -82,15 +92,16 @@ class Chip:
     def tile(
         self,
         op_type: str,
-        inputs: Sequence[tuple[Shape, str]],
-        output: tuple[Shape, str],
+        inputs: Sequence[Layout],
+        output: Layout | list[Layout],
         attrs: Mapping[str, int] | None = None,
     ) -> Tiling:
         """Run the tiling function alone. Attributes left out take the table's defaults."""
         return _bridge.tile(
             build.tiling_library(op_type),
-            [_bridge.Tensor(*tensor) for tensor in (*inputs, output)],
-            _attributes(op_type, attrs or {}, output[1]),
+            [_bridge.Tensor(*tensor) for tensor in (*inputs, *_listed(output))],
+            len(inputs),
+            _attributes(op_type, attrs or {}, _listed(output)[0][1]),
             self.soc,
             self._cores,
             self._ub_bytes,
@@ -100,14 +111,14 @@ class Chip:
         self,
         op_type: str,
         inputs: Sequence[tuple[Bits, str]],
-        output: tuple[Shape, str],
+        output: Layout | list[Layout],
         attrs: Mapping[str, int] | None = None,
         offsets: Sequence[int] | None = None,
         aliases: Mapping[int, int] | None = None,
     ) -> Result:
         """Run tiling, then the kernel for these types. `launch` explains the last two arguments."""
         tiling = self.tile(op_type, [(bits.shape, dtype) for bits, dtype in inputs], output, attrs)
-        types = (*(dtype for _, dtype in inputs), output[1])
+        types = tuple(dtype for _, dtype in (*inputs, *_listed(output)))
         if self.model.scalar_cycles:
             library = compile_counted(build.Kernels.of(op_type, [types]), self.soc, tiling.key)
         else:
@@ -119,16 +130,16 @@ class Chip:
         library: Path,
         tiling: Tiling,
         inputs: Sequence[tuple[Bits, str]],
-        output: tuple[Shape, str],
+        output: Layout | list[Layout],
         offsets: Sequence[int] | None = None,
         aliases: Mapping[int, int] | None = None,
     ) -> Result:
-        """Run a kernel library. Tensors are numbered from the inputs to the output.
+        """Run a kernel library. Tensors are numbered from the inputs to the outputs.
 
         `offsets` places each tensor so many elements past a 512-byte boundary. `aliases` maps a
         tensor to the earlier one whose memory it shares.
         """
-        layouts = [*((bits.shape, dtype) for bits, dtype in inputs), output]
+        layouts = [*((bits.shape, dtype) for bits, dtype in inputs), *_listed(output)]
         arrays: list[Bits] = []
         for index, (shape, dtype) in enumerate(layouts):
             if aliases and index in aliases:
@@ -145,6 +156,5 @@ class Chip:
             _bridge.Tensor(shape, dtype, array.ctypes.data)
             for (shape, dtype), array in zip(layouts, arrays)
         ]
-        return Result(
-            arrays[-1], tiling, _bridge.run(library, tensors, tiling, self.seed, self.model)
-        )
+        cost = _bridge.run(library, tensors, len(inputs), tiling, self.seed, self.model)
+        return Result(arrays[len(inputs) :], tiling, cost)

@@ -128,6 +128,14 @@ SIGNATURES: dict[str, tuple[tuple[str, ...], ...]] = {
         dict.fromkeys((TYPES[src].carrier or src, SCALE_TYPE, dst) for src, dst in SCALED_PAIRS)
     ),
     "ModV3": tuple((name,) * 3 for name in MOD_TYPES),
+    "NarrowOperand": tuple(
+        (src, "int32", "int32", "float16", "int32") for src in OPERATORS["NarrowOperand"]["sources"]
+    ),
+    "WidenProduct": tuple(
+        (src, "int32", "int32", "float32", dst)
+        for src in OPERATORS["WidenProduct"]["sources"]
+        for dst in OPERATORS["WidenProduct"]["targets"]
+    ),
 }
 
 

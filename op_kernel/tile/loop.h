@@ -70,13 +70,13 @@ class CoreTiles {
 
 // Runs CopyIn, Compute and CopyOut of `kernel` on each tile. The next copy is issued before the
 // many calls of Compute, so that memory stays busy while the scalar unit works through them.
-template <typename Kernel>
-__aicore__ inline void ProcessTiles(Kernel& kernel, CoreTiles tiles) {
+template <typename Kernel, typename Tiles>
+__aicore__ inline void ProcessTiles(Kernel& kernel, Tiles tiles) {
   if (tiles.Done()) return;
-  Tile next = tiles.Next();
+  auto next = tiles.Next();
   kernel.CopyIn(next);
   for (bool more = true; more;) {
-    const Tile tile = next;
+    const auto tile = next;
     more = !tiles.Done();
     if (more) {
       next = tiles.Next();

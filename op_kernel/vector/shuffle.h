@@ -139,7 +139,8 @@ __aicore__ inline void JoinAboveZero(const Vec<Whole>& y, const Vec<Part>& high,
 }
 
 // Each lane of x, which is whole blocks, becomes 16 lanes of y: a matrix of equal rows, transposed.
-__aicore__ inline void RepeatSixteenTimes(const Ints& y, const Ints& x) {
+template <typename T>
+__aicore__ inline void RepeatSixteenTimes(const Vec<T>& y, const Vec<T>& x) {
   uint64_t to[detail::kMatrixRows];
   uint64_t from[detail::kMatrixRows];
   for (uint32_t row = 0; row < detail::kMatrixRows; ++row) {

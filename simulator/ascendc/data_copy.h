@@ -7,6 +7,23 @@ namespace AscendC {
 
 constexpr int64_t kCopyBlockBytes = 32;
 
+// The length and both gaps are in blocks.
+struct DataCopyParams {
+  DataCopyParams() {}
+  DataCopyParams(int64_t count, int64_t length, int64_t src_gap, int64_t dst_gap)
+      : blockCount(count), blockLen(length), srcStride(src_gap), dstStride(dst_gap) {}
+
+  Unnarrowed<uint16_t> blockCount = 1;
+  Unnarrowed<uint16_t> blockLen = 0;
+  Unnarrowed<uint16_t> srcStride = 0;
+  Unnarrowed<uint16_t> dstStride = 0;
+};
+
+inline sim::Bursts BurstsOf(const DataCopyParams& params) {
+  return {params.blockCount, params.blockLen * kCopyBlockBytes, params.srcStride * kCopyBlockBytes,
+          params.dstStride * kCopyBlockBytes};
+}
+
 // The length and the gap in GM are in bytes; the gap in UB is in blocks.
 struct DataCopyExtParams {
   DataCopyExtParams() {}
@@ -40,6 +57,16 @@ void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, Unnarrowed<
 template <typename T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, Unnarrowed<uint32_t> count) {
   sim::CopyOut(HostAddress(dst.address), src.place, count * sizeof(T));
+}
+
+template <typename T>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params) {
+  sim::CopyIn(dst.place, HostAddress(src.address), BurstsOf(params));
+}
+
+template <typename T>
+void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params) {
+  sim::CopyOut(HostAddress(dst.address), src.place, BurstsOf(params));
 }
 
 template <typename T>

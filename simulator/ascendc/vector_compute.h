@@ -103,4 +103,12 @@ void CompareScalar(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, c
   sim::CompareScalar(dst.place, src.place, &scalar, static_cast<sim::Comparison>(mode), count);
 }
 
+template <typename T>
+void BlockReduceMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeats,
+                    int32_t mask, int32_t dst_repeat_stride, int32_t src_block_stride,
+                    int32_t src_repeat_stride) {
+  sim::BlockMaxima(dst.place, dst_repeat_stride, {src.place, src_block_stride, src_repeat_stride},
+                   {sim::Extent::kRepeats, mask, repeats});
+}
+
 }  // namespace AscendC

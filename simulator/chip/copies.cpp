@@ -26,6 +26,14 @@ Core& StartCopy(Pipe pipe, int64_t bytes) {
   return core;
 }
 
+Core& StartCopy(Pipe pipe, const Bursts& bursts) {
+  Core& core = StartCopy(pipe, bursts.bytes);
+  RequireRange("blockCount", bursts.count, 1, kMaxBursts);
+  RequireRange("srcStride", bursts.src_gap / kBlockBytes, 0, UINT16_MAX);
+  RequireRange("dstStride", bursts.dst_gap / kBlockBytes, 0, UINT16_MAX);
+  return core;
+}
+
 Core& StartPaddedCopy(Pipe pipe, const Bursts& bursts, Type type) {
   Core& core = Core::Calling("DataCopyPad");
   core.Start(pipe);
@@ -105,6 +113,14 @@ void CopyIn(const Local& dst, const void* src, int64_t bytes) {
 
 void CopyOut(void* dst, const Local& src, int64_t bytes) {
   Store(StartCopy(Pipe::kMte3, bytes), dst, src, {1, bytes});
+}
+
+void CopyIn(const Local& dst, const void* src, const Bursts& bursts) {
+  Load(StartCopy(Pipe::kMte2, bursts), dst, src, bursts, {0, 0, nullptr});
+}
+
+void CopyOut(void* dst, const Local& src, const Bursts& bursts) {
+  Store(StartCopy(Pipe::kMte3, bursts), dst, src, bursts);
 }
 
 void CopyInPadded(const Local& dst, const void* src, const Bursts& bursts, const Padding& padding) {

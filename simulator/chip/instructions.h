@@ -85,6 +85,8 @@ void Duplicate(const Operand& dst, const void* value, const Extent&);
 void Convert(const Local& dst, const Local& src, Round, int64_t count);
 void CompareScalar(const Local& dst, const Local& src, const void* value, Comparison,
                    int64_t count);
+// The greatest lane of each block, packed. `dst_stride` counts one repeat's results.
+void BlockMaxima(const Local& dst, int64_t dst_stride, const Operand& src, const Extent&);
 uint64_t GatherMask(const Local& dst, const Operand& src, int64_t pattern, bool counter_mode,
                     int64_t repeats);
 void ResetMask();
@@ -111,6 +113,8 @@ struct Padding {
 };
 void CopyIn(const Local& dst, const void* src, int64_t bytes);
 void CopyOut(void* dst, const Local& src, int64_t bytes);
+void CopyIn(const Local& dst, const void* src, const Bursts&);
+void CopyOut(void* dst, const Local& src, const Bursts&);
 void CopyInPadded(const Local& dst, const void* src, const Bursts&, const Padding&);
 void CopyOutPadded(void* dst, const Local& src, const Bursts&);
 
@@ -153,7 +157,7 @@ void DeclareKernelType(const char* name);
 
 // What a kernel library exports, as `ms_cast_v3_kernels`: an entry for each type combination.
 struct KernelEntry {
-  int types[4];  // CANN's numbers: inputs, then outputs.
+  int types[5];  // CANN's numbers: inputs, then outputs.
   void (*run)(uint8_t** arguments);
 };
 struct KernelTable {

@@ -45,6 +45,41 @@ void RequireConversion(const ChipSpec& spec, Type source, Type target, Round rou
        NameOf(target), kModeNames[mode]);
 }
 
+// The one documented way in which a repeat may read what an earlier one wrote: dst is src1, and
+// stays in place.
+bool Accumulates(Operation operation, const Operand& dst, const Source& b, const Extent& extent) {
+  const bool listed = operation == Operation::kAdd || operation == Operation::kSub ||
+                      operation == Operation::kMul || operation == Operation::kMin ||
+                      operation == Operation::kMax;
+  return listed && TypeSet{Type::kHalf, Type::kInt32, Type::kFloat}.Has(dst.tensor.type) &&
+         extent.form == Extent::kRepeats && b.scalar == nullptr &&
+         b.operand.tensor.address == dst.tensor.address &&
+         b.operand.block_stride == dst.block_stride && b.operand.repeat_stride == 0 &&
+         dst.repeat_stride == 0;
+}
+
+void Accumulate(Core& core, Operation operation, const Operand& dst, const Operand& a,
+                const Extent& extent) {
+  const int width = BytesOf(dst.tensor.type);
+  const LaneWise all(core, extent, width), one(core, {extent.form, extent.lanes, 1}, width);
+  const Footprint to = one.Claim(dst), from = all.Place("src0", a);
+  if (extent.repeats == 1) {
+    to.RequireSafeSource(from);
+  } else {
+    to.RequireApart(from);
+  }
+  const uint8_t* x = core.ub.Read(from);
+  const LaneArray first = one.Fetch("src1", {dst}, to);
+  one.Store(to, [&](const Lanes& lanes, int64_t, uint8_t* result) {
+    for (int64_t repeat = 0; repeat < extent.repeats; ++repeat) {
+      lanes.Compute(operation, dst.tensor.type, result, nullptr, x + repeat * kRepeatBytes,
+                    repeat == 0 ? first.data : result);
+    }
+  });
+  const Footprint each_time = all.Place("dst", dst);
+  core.ChargeVector(extent.repeats, 1, each_time, {&from, &each_time});
+}
+
 }  // namespace
 
 void Compute(const char* call, Operation operation, const Operand& dst, const Operand& a,
@@ -59,6 +94,7 @@ void Compute(const char* call, Operation operation, const Operand& dst, const Op
     RequireRange("the shift", distance, 0, 8 * width - 1);
   }
   if (!core.HasWork(extent, width)) return;
+  if (Accumulates(operation, dst, b, extent)) return Accumulate(core, operation, dst, a, extent);
 
   const LaneWise instruction(core, extent, width);
   const Footprint to = instruction.Claim(dst);
@@ -124,6 +160,40 @@ void CompareScalar(const Local& dst, const Local& src, const void* value, Compar
     lanes.Compare(comparison, src.type, result + first / 8, x.At(first), y.At(first));
   });
   core.ChargeVector(instruction.repeats(), 1, to, {x.from()});
+}
+
+void BlockMaxima(const Local& dst, int64_t dst_stride, const Operand& src, const Extent& extent) {
+  Core& core = StartVector("BlockReduceMax");
+  const int width = BytesOf(dst.type), block_lanes = kBlockBytes / width;
+  core.RequireType(dst.type, kFloatTypes);
+  if (!core.HasWork(extent, width)) return;
+  if (extent.lanes * width != kRepeatBytes) {
+    Fail("what a block without lanes gives differs between the chips, so no mask is simulated");
+  }
+  if (dst_stride != 1) Fail("only a dstRepStride of 1 is simulated");
+
+  const int results = kRepeatBytes / kBlockBytes;  // Of one repeat.
+  const Footprint to =
+      Footprint::Dense("dst", dst, extent.repeats * results * width, results * width);
+  const Footprint from = LaneWise(core, extent, width).Place("src", src);
+  to.RequireApart(from);
+  core.ub.Claim(to);
+  const uint8_t* source = core.ub.Read(from);
+  uint8_t* result = core.ub.Temporary(to.dense_bytes());
+  uint8_t* column = core.ub.Temporary(kChunkLanes * width);
+  for (int64_t first = 0; first < extent.repeats * results; first += kChunkLanes) {
+    const int count = std::min<int64_t>(kChunkLanes, extent.repeats * results - first);
+    uint8_t* most = result + first * width;
+    for (int lane = 0; lane < block_lanes; ++lane) {
+      for (int i = 0; i < count; ++i) {
+        std::memcpy(column + i * width, source + (first + i) * kBlockBytes + lane * width, width);
+      }
+      Lanes(core.spec, core.noise, count)
+          .Compute(Operation::kMax, dst.type, most, nullptr, column, lane == 0 ? column : most);
+    }
+  }
+  core.ub.Write(to, result);
+  core.ChargeVector(extent.repeats, dst.type == Type::kHalf ? 7 : 1, to, {&from});
 }
 
 }  // namespace ms_cast_v3::sim

@@ -19,10 +19,11 @@ struct BridgeAttribute {
   int64_t is_bool;
 };
 
-// The last tensor is the output.
+// The outputs follow the inputs.
 struct BridgeCall {
   const BridgeTensor* tensors;
   int64_t tensor_count;
+  int64_t input_count;
   const BridgeAttribute* attributes;
   int64_t attribute_count;
 
@@ -30,7 +31,7 @@ struct BridgeCall {
     Call call;
     for (int64_t i = 0; i < tensor_count; ++i) {
       const BridgeTensor& t = tensors[i];
-      (i + 1 < tensor_count ? call.inputs : call.outputs)
+      (i < input_count ? call.inputs : call.outputs)
           .push_back({t.data, {t.shape, t.shape + t.rank}, static_cast<ge::DataType>(t.dtype)});
     }
     for (int64_t i = 0; i < attribute_count; ++i) {

@@ -8,6 +8,8 @@
 ge::graphStatus ms_cast_v3::TileCastV3(gert::TilingContext*) { return ge::GRAPH_FAILED; }
 ge::graphStatus ms_cast_v3::TileScaledCast(gert::TilingContext*) { return ge::GRAPH_FAILED; }
 ge::graphStatus ms_cast_v3::TileModV3(gert::TilingContext*) { return ge::GRAPH_FAILED; }
+ge::graphStatus ms_cast_v3::TileNarrowOperand(gert::TilingContext*) { return ge::GRAPH_FAILED; }
+ge::graphStatus ms_cast_v3::TileWidenProduct(gert::TilingContext*) { return ge::GRAPH_FAILED; }
 
 namespace {
 
@@ -50,8 +52,8 @@ extern "C" const char* Describe(const char* op_type) {
   return text.c_str();
 }
 
-// The output's type and dimensions, or "refused". Both inputs have the shape `dims`.
-extern "C" const char* Infer(const char* op_type, int type1, int type2, int dst_type,
+// Each output's type and dimensions, or "refused". Both inputs have the shape `dims`.
+extern "C" const char* Infer(const char* op_type, int type1, int type2, const int64_t* attributes,
                              const int64_t* dims, int rank) {
   const ops::OpDef definition = ops::OpDefFactory::OpDefCreate(op_type);
   gert::Node node;
@@ -59,18 +61,27 @@ extern "C" const char* Infer(const char* op_type, int type1, int type2, int dst_
     node.inputs.emplace_back(std::vector<int64_t>(dims, dims + rank),
                              static_cast<ge::DataType>(type));
   }
-  node.outputs.resize(1);
-  node.attrs = gert::RuntimeAttrs({gert::Attribute(int64_t{dst_type})});
+  node.outputs.resize(definition.GetOutputs().size());
+  std::vector<gert::Attribute> values;
+  for (const ops::OpAttrDef& attribute : definition.GetAttrs()) {
+    const int64_t value = attributes[values.size()];
+    const bool is_int = gert::RuntimeAttrs({attribute.GetDefault()}).GetInt(0) != nullptr;
+    values.push_back(is_int ? gert::Attribute(value) : gert::Attribute(value != 0));
+  }
+  node.attrs = gert::RuntimeAttrs(values);
   gert::InferShapeContext shapes(&node);
   gert::InferDataTypeContext types(&node);
   if (definition.GetInferShape()(&shapes) != ge::GRAPH_SUCCESS ||
       definition.GetInferDataType()(&types) != ge::GRAPH_SUCCESS) {
     return "refused";
   }
-  const gert::Shape& shape = node.outputs[0].shape.GetOriginShape();
-  text = std::to_string(node.outputs[0].desc.GetDataType());
-  for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) {
-    text += " " + std::to_string(shape.GetDim(axis));
+  text.clear();
+  for (const gert::TensorSlot& output : node.outputs) {
+    const gert::Shape& shape = output.shape.GetOriginShape();
+    text += " " + std::to_string(output.desc.GetDataType());
+    for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) {
+      text += " " + std::to_string(shape.GetDim(axis));
+    }
   }
   return text.c_str();
 }

@@ -33,8 +33,10 @@ def _rows(probe, op_type, role):
 
 
 def _infer(probe, op_type, numbers, shape=()):
+    """`numbers` are the types of two inputs, then the first attributes."""
+    attributes = (ctypes.c_int64 * 8)(*numbers[2:])
     dims = (ctypes.c_int64 * len(shape))(*shape)
-    answer = probe.Infer(op_type.encode(), *numbers, dims, len(shape)).decode()
+    answer = probe.Infer(op_type.encode(), *numbers[:2], attributes, dims, len(shape)).decode()
     return None if answer == "refused" else list(map(int, answer.split()))
 
 
@@ -65,7 +67,7 @@ def test_both_chips_take_any_shape_and_rank_at_full_precision(probe, op_type):
 
 
 @pytest.mark.parametrize("shape", [(), (3, 0), (-1, 4), (-2,)], ids=str)
-@pytest.mark.parametrize("op_type", OPERATORS)
+@pytest.mark.parametrize("op_type", ["CastV3", "ScaledCast", "ModV3"])
 def test_the_output_has_the_input_s_shape_known_or_not(probe, op_type, shape):
     assert _infer(probe, op_type, (0, 0, 0), shape) == [0, *shape]
 
@@ -87,3 +89,17 @@ def test_a_scaled_cast_takes_a_float32_scale_and_fp8_as_uint8(probe):
 def test_a_remainder_needs_operands_of_one_type(probe):
     assert _infer(probe, "ModV3", (27, 27, 0)) == [27]
     assert _infer(probe, "ModV3", (27, 0, 0)) is None
+
+
+def test_narrowing_pads_the_lengths_that_are_known_and_gives_a_unit_a_line(probe):
+    assert _infer(probe, "NarrowOperand", (27, 3, False, 16), (2, 3, 17)) == [1, 2, 16, 32, 3, 2, 3]
+    assert _infer(probe, "NarrowOperand", (0, 3, True, 16), (2, -1, 5)) == [1, 2, -1, 16, 3, 2, 5]
+    assert _infer(probe, "NarrowOperand", (0, 3, True, 1), (-2,)) == [1, -1, -1, -1, 3, -1, -1]
+    assert _infer(probe, "NarrowOperand", (0, 3, False, 1), (3, 5)) is None
+    assert _infer(probe, "NarrowOperand", (1, 3, False, 1), (2, 3, 5)) is None
+
+
+def test_widening_gives_the_type_and_the_sides_of_its_attributes(probe):
+    assert _infer(probe, "WidenProduct", (1, 3, 27, 3, 5), (2, 16, 16)) == [27, 2, 3, 5]
+    assert _infer(probe, "WidenProduct", (0, 3, 0, 3, 5), (-2,)) == [0, -1, 3, 5]
+    assert _infer(probe, "WidenProduct", (0, 3, 1, 3, 5), (2, 16, 16)) is None
