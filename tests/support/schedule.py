@@ -22,6 +22,7 @@ SLOW = (
     "tests/simulator/test_device_language.py",
     "tests/cli/test_report.py",
     "tests/route/test_graph_cache.py",
+    "tests/route/test_protected.py",
     "tests/cpu/test_sweep.py",
     "tests/amp/test_examples.py",
     "tests/amp/test_generate.py",
@@ -39,6 +40,7 @@ EXTENDED = (
     "tests/cpu/test_native.py::test_built_with_clang",
     "tests/simulator/test_cost.py::test_cast_runs_at_the_modelled_memory_limit[with_scalar",
     "tests/amp/test_examples.py::test_two_workers",
+    "tests/route/test_protected.py::test_long_attention",
 )
 
 

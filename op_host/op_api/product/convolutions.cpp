@@ -81,16 +81,11 @@ void ConvolveByDepth(Pass& pass, const Geometry& geometry, Role wanted, const Te
     wide[role] = role == wanted ? pass.Temporary(given.dims, ACL_FLOAT) : given;
   }
   Zero(pass, wide[wanted]);
-  const int64_t stride = geometry.strides[0];
-  for (int64_t tap = 0; tap < tensors[kWeight].dims[2]; ++tap) {
-    const int64_t shift = tap * geometry.dilations[0] - geometry.pads[0];
-    const int64_t first = RoundUp(std::max<int64_t>(-shift, 0), stride) / stride;
-    const int64_t reach = RoundUp(std::max<int64_t>(tensors[kInput].dims[2] - shift, 0), stride);
-    const int64_t count = std::min(reach / stride, tensors[kOutput].dims[2]) - first;
-    if (count <= 0) continue;
-    Tensors parts = {wide[kInput].Sliced(2, first * stride + shift, count),
-                     wide[kWeight].Sliced(2, tap, 1), wide[kOutput].Sliced(2, first, count)};
-    parts[kInput].strides[2] *= stride;
+  for (int64_t index = 0; index < tensors[kWeight].dims[2]; ++index) {
+    const Tap tap(geometry, 0, index, tensors[kInput], tensors[kOutput]);
+    if (tap.IsEmpty()) continue;
+    Tensors parts = {tap.Inputs(wide[kInput]), wide[kWeight].Sliced(2, index, 1),
+                     tap.Outputs(wide[kOutput])};
     Tensors planes;
     for (Role role : {kInput, kWeight, kOutput}) {
       const View& part = parts[role] =
@@ -110,6 +105,17 @@ void ConvolveByDepth(Pass& pass, const Geometry& geometry, Role wanted, const Te
   if (bias)
     Widen(pass, wide[wanted].Reshaped(rows), {}, {}, bias->WithAxis(1), result.Reshaped(rows));
   pass.Cast(result, y);
+}
+
+// One value for each axis, if both its ends have the same. More of CANN's kernels take that form.
+Dims ShortPads(const Geometry& geometry) {
+  if (geometry.pads.size() == geometry.strides.size()) return geometry.pads;
+  Dims pads;
+  for (size_t end = 0; end + 1 < geometry.pads.size(); end += 2) {
+    if (geometry.pads[end] != geometry.pads[end + 1]) return geometry.pads;
+    pads.push_back(geometry.pads[end]);
+  }
+  return pads;
 }
 
 }  // namespace
@@ -157,7 +163,8 @@ void Convolve(Pass& pass, const Geometry& geometry, Role wanted, const Tensors& 
               const Optional& bias) {
   const size_t axes = tensors[kInput].Rank() - 2;
   if (axes < 1 || axes > 3 || geometry.strides.size() != axes ||
-      geometry.dilations.size() != axes || geometry.pads.size() < axes ||
+      geometry.dilations.size() != axes ||
+      (geometry.pads.size() != axes && geometry.pads.size() != 2 * axes) ||
       *std::min_element(geometry.strides.begin(), geometry.strides.end()) < 1) {
     Refuse("a convolution has one to three axes, each with its stride, padding and dilation");
   }
@@ -174,14 +181,14 @@ void ConvolveInCann(Pass& pass, const Geometry& geometry, Role wanted, Tensors t
   const size_t axes = geometry.strides.size();
   for (View& tensor : tensors) tensor = tensor.Labelled(kFormats[axes - 1]);
   const auto& [x, w, y] = tensors;
-  const Dims no_extra(axes, 0), filters = {w.dims[0]};
+  const Dims no_extra(axes, 0), filters = {w.dims[0]}, pads = ShortPads(geometry);
   if (wanted == kOutput) {
-    return pass.Call(Cann("aclnnConvolution"), x, w, nullptr, geometry.strides, geometry.pads,
+    return pass.Call(Cann("aclnnConvolution"), x, w, nullptr, geometry.strides, pads,
                      geometry.dilations, false, no_extra, GroupsOf(tensors), y, kMayNarrow);
   }
   // The wanted tensor also stands in as an input, for its shape and its type. The mask keeps CANN
   // from writing the others.
-  pass.Call(Cann("aclnnConvolutionBackward"), y, x, w, filters, geometry.strides, geometry.pads,
+  pass.Call(Cann("aclnnConvolutionBackward"), y, x, w, filters, geometry.strides, pads,
             geometry.dilations, false, no_extra, GroupsOf(tensors),
             nested::Flags{wanted == kInput, wanted == kWeight, false}, kMayNarrow, x, w,
             pass.Temporary(filters, y.type));

@@ -7,7 +7,7 @@
 #ifndef MS_CAST_V3_PRODUCT_CONVOLUTIONS_H
 #define MS_CAST_V3_PRODUCT_CONVOLUTIONS_H
 
-#include "narrow.h"
+#include "windows.h"
 
 namespace ms_cast_v3::product {
 
@@ -15,11 +15,6 @@ enum Role : size_t { kInput, kWeight, kOutput };
 
 // A tensor for each role.
 using Tensors = std::array<View, 3>;
-
-// As aclnnConvolution takes them: `pads` holds one value for each axis, or each one's two ends.
-struct Geometry {
-  Dims strides, pads, dilations;
-};
 
 // Computes the wanted tensor from the other two, which are float16.
 using Contract = std::function<void(const Tensors&)>;

@@ -2,7 +2,7 @@
 #ifndef MS_CAST_V3_PRODUCT_POOLING_H
 #define MS_CAST_V3_PRODUCT_POOLING_H
 
-#include "narrow.h"
+#include "windows.h"
 
 namespace ms_cast_v3::product {
 
@@ -22,6 +22,11 @@ int64_t Overlap(const Dims& sizes, const Dims& strides);
 // under 2^-111 may count as zero.
 View InOrder(Pass& pass, const View& x);
 void PoolMaxima(Pass& pass, const View& from, const View& to, const Pooler& pooler);
+
+// The gradient of a maximum over two axes, in float32, for the entry that a 310P lacks. Each
+// window's goes to its first largest input.
+void GradientOfMaxima(Pass& pass, const Geometry& at, const Dims& sizes, const View& x,
+                      const View& dy, const View& dx);
 
 }  // namespace ms_cast_v3::product
 

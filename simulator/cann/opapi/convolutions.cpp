@@ -186,7 +186,7 @@ SINGLE_OPERATORS({"Conv2D", {kFloats, Convolve<kOutput, 0, 1>, true}},
                  {"Conv2DBackpropInput", {kFloats, Convolve<kInput, 1, 2>, true}},
                  {"Conv2DBackpropFilter", {kFloats, Convolve<kWeight, 0, 2>, true}},
                  {"Conv3D", {kFloats, Convolve<kOutput, 0, 1>, true}},
-                 {"Conv3DTranspose", {kFloats, Convolve<kInput, 2, 1>, true}},
+                 {"Conv3DTransposeD", {kFloats, Convolve<kInput, 1, 0>, true}},
                  {"Conv3DBackpropInput", {kFloats, Convolve<kInput, 1, 2>, true}},
                  {"Conv3DBackpropFilter", {kFloats, Convolve<kWeight, 0, 2>, true}})
 

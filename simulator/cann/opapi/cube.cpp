@@ -42,12 +42,12 @@ bool GivesFloat32Sums() { return std::getenv("MS_CAST_V3_SIMULATOR_FLOAT16_SUMS"
 uint64_t CountCopies(In tensor, bool is_dense, bool to_float16, bool blocked) {
   const uint64_t elements = tensor->GetViewShape().GetShapeSize();
   uint64_t bytes = elements * SizeOf(tensor->GetDataType());
-  if (!is_dense) Count({"Contiguous", {BytesOf(tensor), bytes}});
+  if (!is_dense) Count({"inner Contiguous", {BytesOf(tensor), bytes}});
   if (to_float16 && bytes != 2 * elements) {
-    Count({"Cast", {bytes, 2 * elements}});
+    Count({"inner Cast", {bytes, 2 * elements}});
     bytes = 2 * elements;
   }
-  if (blocked) Count({"TransData", {bytes, bytes}});
+  if (blocked) Count({"inner TransData", {bytes, bytes}});
   return bytes;
 }
 

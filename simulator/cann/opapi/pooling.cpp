@@ -82,16 +82,22 @@ Pool Adaptive(In x, In y, size_t axes) {
   return {DimsOf(x), DimsOf(y), axes, Windows(DimsOf(x), DimsOf(y), axes, span_of)};
 }
 
-// A single operator pads by as much as its output needs, with any odd element at the end.
+// A single operator has a padding for each end, or pads by as much as its output needs, with any
+// odd element at the end.
 Pool OfCall(const Call& call, In x, In y) {
-  if (call.attributes.texts.at("data_format") != "NCHW") NoStandIn();
+  const std::string& format = call.attributes.texts.at("data_format");
+  if (format != "NCHW" && format != "NCDHW") NoStandIn();
   const Dims sizes = call.List("ksize"), strides = call.List("strides");
+  const bool has_pads = call.attributes.numbers.count("pads") != 0;
   Dims pads;
-  for (size_t axis : {2, 3}) {
+  for (size_t axis = 2; axis < sizes.size(); ++axis) {
     const int64_t reach = (DimsOf(y)[axis] - 1) * strides[axis] + sizes[axis];
-    pads.push_back(std::max<int64_t>(reach - DimsOf(x)[axis], 0) / 2);
+    pads.push_back(has_pads ? call.List("pads").at(2 * axis - 4)
+                            : std::max<int64_t>(reach - DimsOf(x)[axis], 0) / 2);
   }
-  return Sliding(x, y, 2, {sizes[2], sizes[3]}, {strides[2], strides[3]}, pads, false);
+  return Sliding(x, y, pads.size(), {sizes.begin() + 2, sizes.end()},
+                 {strides.begin() + 2, strides.end()}, pads, call.Attribute("count_include_pad", 0),
+                 call.Attribute("divisor_override", 0));
 }
 
 // Pooling is float16 work on a chip whose products are. Averages run on its cube unit.
@@ -186,6 +192,10 @@ Work MaximaWithMask(const Pool& pool, Integers dilation, In x, In y, In mask) {
 
 SINGLE_OPERATORS({"MaxPool", {kFloats, MaxPool, true}},
                  {"MaxPoolGrad", {kFloats, MaxPoolGrad, true}},
+                 {"MaxPool3D", {kFloats, MaxPool, true}},
+                 {"MaxPool3DGrad", {kFloats, RUN(RequireEveryKernel(); MaxPoolGrad(call)), true}},
+                 {"AvgPool3D", {kFloats, AvgPool, true}},
+                 {"AvgPool3DGrad", {kFloats, AvgPoolGrad, true}},
                  {"AvgPool", {kFloats, AvgPool, true}},
                  {"AvgPoolGrad", {kFloats, AvgPoolGrad, true}})
 
