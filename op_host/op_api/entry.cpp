@@ -23,10 +23,10 @@ aclnnStatus Guarded(const char* name, const std::function<void()>& work) {
     work();
     return ACLNN_SUCCESS;
   } catch (const Failure& failure) {
-    OP_LOGE(failure.status, "%s: %s.", name, failure.what());
+    OP_LOGE(failure.status, "ms_cast_v3: %s: %s.", name, failure.what());
     return failure.status;
   } catch (const std::exception& error) {
-    OP_LOGE(ACLNN_ERR_INNER, "%s: %s.", name, error.what());
+    OP_LOGE(ACLNN_ERR_INNER, "ms_cast_v3: %s: %s.", name, error.what());
     return ACLNN_ERR_INNER;
   }
 }

@@ -11,10 +11,10 @@
 namespace ms_cast_v3::product {
 namespace {
 
-// Every operand is the largest narrow value, and every result the sum of 16 such squares, which
-// float32 holds exactly.
-constexpr uint16_t kOperandBits = 0x77FF;
-constexpr float kTrialSum = 16 * 32752.0f * 32752.0f;
+// Every operand is 127 * 2^8, and every result the sum of 16 such squares. So few digits keep the
+// sum exact in float32, in whatever order it is taken.
+constexpr uint16_t kOperandBits = 0x77F0;
+constexpr float kTrialSum = 16 * 32512.0f * 32512.0f;
 constexpr size_t kTrialElements = 4096;
 
 // Describes a call on views of two buffers, and returns the view of its result.
