@@ -35,6 +35,7 @@ __all__ = [
 
 # Needs __version__, and must come before the process's first Ascend operator of any kind.
 import_module(".ascend", __name__).expose()
+import_module("._bfloat16.switch", __name__).load_library_early()
 import_module("._mindspore.fork", __name__).guard()
 
 # Names load on first use: importing MindSpore takes seconds, and checkpoint work does not need it.

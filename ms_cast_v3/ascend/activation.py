@@ -69,6 +69,10 @@ def in_use(soc: str, entry: str | None = None) -> tuple[Path, Manifest]:
     return _exposure.folder, state.check(_exposure.build, soc, entry)
 
 
+def exposed_library() -> Path | None:
+    return None if _exposure is None else _exposure.build / API_LIBRARY
+
+
 def bfloat16_library(soc: str) -> Path:
     """The library that this process's frameworks load, checked to have the bfloat16 rows."""
     activate(soc, "aclnnMul")  # A package has all of them, or none.

@@ -7,10 +7,9 @@ import os
 import signal
 import sys
 
+from .._bfloat16.startup import sitecustomize
 from ..ascend import VendorError, activation, chips, locations, state
 
-#: The vendor library reads this as it loads, in the command and in all that it starts.
-VARIABLE = "MS_CAST_V3_BFLOAT16"
 # As `env` has them, so that a failure of ours is not taken for one of the command's.
 _OWN_FAILURE, _NOT_RUNNABLE, _NOT_FOUND = 125, 126, 127
 
@@ -48,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _prepare() -> str | None:
-    """Set the variable if it is needed. Returns what the user should know."""
+    """Set the variables if they are needed. Returns what the user should know."""
     if model := chips.detect(os.environ):
         soc = chips.soc_of_card(model)
     elif package := locations.find():  # The command may yet set up CANN itself.
@@ -57,6 +56,7 @@ def _prepare() -> str | None:
         return "there is no Ascend card here, so nothing changes: CPU operators stay MindSpore's"
     if not chips.lacks_bfloat16(soc):
         return f"{model or soc} has bfloat16 of its own, so nothing changes"
-    activation.bfloat16_library(soc)
-    os.environ[VARIABLE] = "1"
+    os.environ[sitecustomize.VARIABLE] = str(activation.bfloat16_library(soc))
+    folders = os.path.dirname(sitecustomize.__file__), os.environ.get("PYTHONPATH")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     return None if model else "found no Ascend card; on the CPU, nothing changes"

@@ -49,8 +49,6 @@ std::function<Signature>& Slot(const char* function) {
                            "; check CANN's installation with `ms-cast-v3 doctor`");
 }
 
-bool HasMindSpore() { return dlopen(kRuntimePlugin, RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
-
 std::string Release() {
   Dl_info plugin;
   if (dladdr(FindSlot("aclopCompileAndExecute"), &plugin) == 0) return "of an unknown release";
@@ -63,6 +61,14 @@ std::string Release() {
 
 bool HasBeenRun(const std::string& release) {
   return std::count(std::begin(kReleasesRun), std::end(kReleasesRun), release) > 0;
+}
+
+void RequireKnownRelease() {
+  const std::string release = Release();
+  if (HasBeenRun(release)) return;
+  throw std::runtime_error(
+      "it uses private parts of MindSpore, and has not been run on MindSpore " + release +
+      "; pip install mindspore==" + std::end(kReleasesRun)[-1]);
 }
 
 // Has `note` see each call's arguments first.
@@ -342,6 +348,8 @@ void WrapErrors(const Runtime& cann) {
 
 }  // namespace
 
+bool HasMindSpore() { return dlopen(kRuntimePlugin, RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
+
 void WatchAttributes() {
   if (!HasMindSpore() || !HasBeenRun(Release())) return;
   const char* const chip = aclrtGetSocName();
@@ -352,13 +360,14 @@ void WatchAttributes() {
   }
 }
 
+void BeforeTheDeviceStarts(void (*action)()) {
+  RequireKnownRelease();
+  Watch<aclError, int32_t>("aclrtSetDevice", [action](int32_t) { action(); });
+}
+
 void TakeSingleOperators() {
   if (!HasMindSpore()) return;
-  if (const std::string release = Release(); !HasBeenRun(release)) {
-    throw std::runtime_error(
-        "it uses private parts of MindSpore, and has not been run on MindSpore " + release +
-        "; pip install mindspore==" + std::end(kReleasesRun)[-1]);
-  }
+  RequireKnownRelease();
   const Runtime& cann = *new Runtime;  // finds every function before any is changed
   WrapAttributes();
   WrapDescriptions(cann);

@@ -1,8 +1,10 @@
-// Our way into MindSpore's single operators. In a process without MindSpore these do nothing.
+// Our way into MindSpore's single operators.
 #ifndef MS_CAST_V3_BFLOAT16_MINDSPORE_HOOK_H
 #define MS_CAST_V3_BFLOAT16_MINDSPORE_HOOK_H
 
 namespace ms_cast_v3::bfloat16::mindspore_hook {
+
+bool HasMindSpore();
 
 // Notes each operator's attributes from now on, and changes nothing. MindSpore sets them once and
 // keeps them, and CANN has no call that reads them. It does nothing on a release that we have not
@@ -10,6 +12,8 @@ namespace ms_cast_v3::bfloat16::mindspore_hook {
 void WatchAttributes();
 
 // These throw, with the cause and the fix.
+
+void BeforeTheDeviceStarts(void (*action)());
 
 void TakeSingleOperators();
 

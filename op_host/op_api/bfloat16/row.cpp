@@ -133,6 +133,9 @@ void Row::Describe(Pass& pass, const Arguments& arguments) const {
 }
 
 aclnnStatus Row::Plan(const uint64_t* words, uint64_t* size, aclOpExecutor** executor) const {
+  if (const aclnnStatus status = IsEnabled() ? 0 : Guarded(name, RequireEnabledIfAsked)) {
+    return status;
+  }
   const bool is_ours =
       (IsEnabled() && Claims(claim, words)) || (option_.chosen && Claims(option_.claim, words));
   if (!is_ours) return PassOn(words, size, executor);

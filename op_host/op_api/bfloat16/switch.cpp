@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "../checks.h"
 #include "earlier_plans.h"
 #include "mindspore_hook.h"
 
@@ -23,7 +24,8 @@ std::vector<std::string> NamesThatMustBeOurs() {
   return names;
 }
 
-void Enable(bool is_loading) {
+// Asking MindSpore makes it choose its operator libraries, if it has not yet.
+void Enable(bool asks_mindspore) {
   if (IsEnabled()) return;
   if (!earlier_plans::AreAllKnown()) {
     throw std::runtime_error("more than " + std::to_string(earlier_plans::kLimit) +
@@ -35,40 +37,61 @@ void Enable(bool is_loading) {
       throw std::runtime_error(other + " answers " + name +
                                " first; put ms_cast_v3 first on ASCEND_CUSTOM_OPP_PATH");
     }
-    // MindSpore cannot be asked while it is loading us.
-    if (!is_loading) mindspore_hook::RequireFoundHere(name.c_str());
+    if (asks_mindspore) mindspore_hook::RequireFoundHere(name.c_str());
   }
   mindspore_hook::TakeSingleOperators();
   is_enabled = true;
 }
 
-const char* TryToEnable(bool is_loading) {
+const char* Try(const std::function<void()>& work) {
   static std::mutex lock;
   static std::string& reason = *new std::string;
   const std::lock_guard<std::mutex> guard(lock);
   try {
-    Enable(is_loading);
+    work();
     return nullptr;
   } catch (const std::exception& error) {
     return (reason = error.what()).c_str();
   }
 }
 
-// MindSpore loads vendor libraries as it starts the device, before it prepares any operator.
-__attribute__((constructor)) void OnLoad() {
-  mindspore_hook::WatchAttributes();
-  const char* const setting = std::getenv("MS_CAST_V3_BFLOAT16");
-  if (setting == nullptr || std::strcmp(setting, "1") != 0) return;
-  if (const char* reason = TryToEnable(true)) {
+void EnableOrExit() {
+  if (IsEnabled()) return;
+  if (const char* reason = Try([] { Enable(false); })) {
     std::fprintf(stderr, "ms-cast-v3 run: bfloat16 cannot be enabled: %s.\n", reason);
     std::_Exit(EXIT_FAILURE);
   }
+}
+
+bool IsAsked() {
+  static const char* const setting = std::getenv("MS_CAST_V3_BFLOAT16");
+  return setting != nullptr && *setting != '\0';
+}
+
+__attribute__((constructor)) void OnLoad() {
+  mindspore_hook::WatchAttributes();
+  if (IsAsked() && !mindspore_hook::HasMindSpore()) EnableOrExit();
 }
 
 }  // namespace
 
 bool IsEnabled() { return is_enabled; }
 
+void RequireEnabledIfAsked() {
+  if (IsEnabled() || !IsAsked()) return;
+  Refuse(
+      "`ms-cast-v3 run` reaches Python through PYTHONPATH, which this process lost or ignores; "
+      "add to that variable rather than replace it, and leave out Python's -I, -E and -S");
+}
+
 }  // namespace ms_cast_v3::bfloat16
 
-const char* MsCastV3EnableBfloat16() { return ms_cast_v3::bfloat16::TryToEnable(false); }
+const char* MsCastV3EnableBfloat16() {
+  using namespace ms_cast_v3::bfloat16;
+  return Try([] { Enable(true); });
+}
+
+const char* MsCastV3EnableBfloat16WithTheDevice() {
+  using namespace ms_cast_v3::bfloat16;
+  return Try([] { mindspore_hook::BeforeTheDeviceStarts(EnableOrExit); });
+}

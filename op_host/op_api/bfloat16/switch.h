@@ -6,10 +6,18 @@ namespace ms_cast_v3::bfloat16 {
 
 bool IsEnabled();
 
+// Throws a Failure under `ms-cast-v3 run`, if MindSpore started its device without us.
+void RequireEnabledIfAsked();
+
 }  // namespace ms_cast_v3::bfloat16
 
-// For a 310P, while no other thread is launching. Returns null, or why nothing has changed. With
-// MS_CAST_V3_BFLOAT16=1, the library does the same as it loads, and ends the process if it cannot.
+// These are for a 310P. They return null, or why nothing has changed.
+
+// While no other thread is launching. In a process that has MS_CAST_V3_BFLOAT16 set and no
+// MindSpore, the library does the same as it loads, and ends the process if it cannot.
 extern "C" __attribute__((visibility("default"))) const char* MsCastV3EnableBfloat16();
+
+// Has that happen as MindSpore starts its device. By then a program has added its own vendors.
+extern "C" __attribute__((visibility("default"))) const char* MsCastV3EnableBfloat16WithTheDevice();
 
 #endif  // MS_CAST_V3_BFLOAT16_SWITCH_H
