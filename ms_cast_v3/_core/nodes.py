@@ -11,6 +11,8 @@ from typing import NamedTuple, NoReturn
 from .entries import ENTRIES, FLOAT64_ENTRY, MOD_ENTRY, PRODUCT
 from .table import DEFAULT_ROUND_MODE, OPERATORS, ROUND_MODES, SIGNATURES, TYPES
 
+#: Without this attribute, MindSpore Lite's default has GE run a node's float16 kernel instead.
+KEEPS_TYPES = "_keep_dtype"
 _CPU_NAMES = {FLOAT64_ENTRY: "CastFloat64", MOD_ENTRY: "ModV3"}
 
 
@@ -67,7 +69,8 @@ def ge_names(entry: str) -> dict[str, object]:
             "the GE backend and MindSpore Lite have no plain cast from FP8; hold the values as "
             "uint8, and call scaled_cast(x, 1.0, dst_type, src_type=...)"
         )
-    return {"reg_op_name": op_type, "pure_input_names": OPERATORS[op_type]["inputs"]}
+    inputs = OPERATORS[op_type]["inputs"]
+    return {"reg_op_name": op_type, "pure_input_names": inputs, KEEPS_TYPES: 1}
 
 
 def check_ge_types(entry: str, inputs: tuple[str, ...], result: str) -> None:

@@ -31,6 +31,7 @@ _API_LIBRARY = PurePosixPath(API_LIBRARY).name
 _BINDING = (
     *("func_name", "uniq_name", "cpp_infer_shape", "primitive_target"),
     *("custom_callback_func", "custom_inputs_type", "reg_op_name", "pure_input_names"),
+    nodes.KEEPS_TYPES,
 )
 # Protocol buffers end there. MindSpore keeps weights beyond 1 GiB in files of their own.
 _MOST_BYTES = 2**31 - 1
