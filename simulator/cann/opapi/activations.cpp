@@ -116,6 +116,15 @@ OPERATOR(Softplus, kFloats,
 OPERATOR(Threshold, kFloats | kIntegers,
          Elementwise({self, edge, value}, out, FORMULA(x[0] > x[1] ? x[0] : x[2])), In self,
          Scalar edge, Scalar value, Out out)
+OPERATOR(InplaceThreshold, kFloats | kIntegers,
+         Elementwise({self, edge, value}, self, FORMULA(x[0] > x[1] ? x[0] : x[2])), Out self,
+         Scalar edge, Scalar value)
+OPERATOR(Hardshrink, kFloats,
+         Elementwise({self, edge}, out, FORMULA(std::fabs(x[0]) > x[1] ? x[0] : 0)), In self,
+         Scalar edge, Out out)
+OPERATOR(Softshrink, kFloats,
+         Elementwise({self, edge}, out, FORMULA(x[0] - std::clamp(x[0], -x[1], x[1]))), In self,
+         Scalar edge, Out out)
 OPERATOR(LogSigmoidForward, kFloats, Elementwise({self}, out, FORMULA(-Softplus(-x[0]))), In self,
          Out out, Out)
 OPERATOR(Prelu, kFloats, Computed({self, weight}, {out}, OF_ARRAYS(x[0] * PreluSlopes(x[0], x[1]))),
@@ -144,6 +153,9 @@ OPERATOR(GeluBackwardV2, kFloats,
 OPERATOR(ThresholdBackward, kFloats | kBytes | kInt32,
          Elementwise({dy, self, edge}, out, FORMULA(x[1] > x[2] ? x[0] : 0)), In dy, In self,
          Scalar edge, Out out)
+OPERATOR(SoftshrinkBackward, kFloats,
+         Elementwise({dy, self, edge}, out, FORMULA(std::fabs(x[1]) > x[2] ? x[0] : 0)), In dy,
+         In self, Scalar edge, Out out)
 OPERATOR(HardtanhBackward, kFloats,
          Elementwise({dy, self, least, most}, out, FORMULA(x[1] > x[2] && x[1] < x[3] ? x[0] : 0)),
          In dy, In self, Scalar least, Scalar most, Out out)

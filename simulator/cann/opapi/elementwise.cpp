@@ -24,6 +24,15 @@ Number Quotient(const Number* x) {
 
 Number Remainder(Number a, Number b) { return a - std::floor(a / b) * b; }
 
+// By bisection. Beyond 6, the error function is 1 to every digit.
+Number InverseErf(Number y) {
+  if (!(std::fabs(y) < 1)) return std::fabs(y) == 1 ? y * INFINITY : NAN;
+  if (std::fabs(y) < 0x1p-20L) return y / M_2_SQRTPI;
+  Number x = 0;
+  for (Number step = 4; step > 0x1p-50L; step /= 2) x += std::erf(x) < y ? step : -step;
+  return x;
+}
+
 // Whether the chip's maximum and minimum keep a NaN is not documented, so these drop it.
 template <typename Bound>
 Work Clamp(In self, Bound least, Bound most, In out) {
@@ -48,6 +57,15 @@ Work Where(In condition, In self, In other, In out) {
 
 Work MaskedFill(In self, In mask, Operand value) {
   return Selection({self, mask, value}, self, FORMULA(x[1] != 0 ? x[2] : x[0]));
+}
+
+// x is two arrays of vectors with three elements, and their axis.
+Arrays Cross(const Array* x) {
+  const Dims dims = Broadcast(x[0].dims, x[1].dims), next = {1, 2, 0}, previous = {2, 0, 1};
+  const auto turned = [&](int i, const Dims& order) {
+    return Along(BroadcastTo(x[i], dims), AxisOf(x[2].Value(), dims.size()), order);
+  };
+  return {turned(0, next) * turned(1, previous) - turned(0, previous) * turned(1, next)};
 }
 
 // The gradient x[0] goes to x[1] where `first` is 1, and elsewhere to x[2].
@@ -105,6 +123,7 @@ OPERATOR(SWhere, OnCore(kFloats | kBytes | kInt32 | kInt64), Where(condition, se
 OPERATOR(IsFinite, kEveryType, Selection({self}, out, FORMULA(std::isfinite(x[0]))), In self,
          Out out)
 OPERATOR(IsInf, kFloats, Selection({self}, out, FORMULA(std::isinf(x[0]) != 0)), In self, Out out)
+OPERATOR(IsNegInf, kCopyable, Selection({self}, out, FORMULA(x[0] == -INFINITY)), In self, Out out)
 
 UNARY(Abs, kEveryType, std::fabs(x[0]))
 UNARY(Sign, kReals | kInt32 | kInt64 | kBool, (x[0] > 0) - (x[0] < 0))
@@ -140,6 +159,8 @@ UNARY(Log10, kEveryType, Nearly(std::log10(x[0])))
 UNARY(Log1p, kEveryType, Nearly(std::log1p(x[0])))
 UNARY(Erf, kReals | kBool | kInt64, Nearly(std::erf(x[0])))
 UNARY(Erfc, kReals | kBool | kInt64, Nearly(std::erfc(x[0])))
+UNARY_OR_IN_PLACE(Erfinv, kCopyable, Nearly(InverseErf(x[0])))
+UNARY(Sinc, kEveryType, x[0] == 0 ? 1 : Nearly(std::sin(M_PI * x[0]) / (M_PI * x[0])))
 UNARY(Sin, kEveryType, Nearly(std::sin(x[0])))
 UNARY(Cos, kEveryType, Nearly(std::cos(x[0])))
 UNARY(Tan, kEveryType, Nearly(std::tan(x[0])))
@@ -154,6 +175,11 @@ UNARY(Atanh, kEveryType, Nearly(std::atanh(x[0])))
 OF_TWO(Atan2, kEveryType, Nearly(std::atan2(x[0], x[1])))
 OF_TWO(LogAddExp, kEveryType,
        Nearly(std::fmax(x[0], x[1]) + std::log1p(std::exp(-std::fabs(x[0] - x[1])))))
+OF_TWO(LogAddExp2, kEveryType,
+       Nearly(std::fmax(x[0], x[1]) + std::log2(1 + std::exp2(-std::fabs(x[0] - x[1])))))
+OPERATOR(XLogYScalarSelf, kCopyable,
+         Elementwise({other, self}, out, FORMULA(x[1] == 0 ? 0 : Nearly(x[1] * std::log(x[0])))),
+         Scalar self, In other, Out out)
 BINARY(XLogYTensor, XLogYScalarOther, kCopyable, x[0] == 0 ? 0 : Nearly(x[0] * std::log(x[1])))
 
 TERNARY(Add, kEveryType, In, Scalar, FORMULA(x[0] + x[2] * x[1]))
@@ -171,6 +197,9 @@ BINARY_OR_IN_PLACE(Div, Divs, kEveryType, x[0] / x[1])
 BINARY_OR_IN_PLACE(FloorDivide, FloorDivides, kEveryType, std::floor(x[0] / x[1]))
 BINARY_OR_IN_PLACE(RemainderTensorTensor, RemainderTensorScalar, kReals | kInt32 | kInt64,
                    Remainder(x[0], x[1]))
+OPERATOR(RemainderScalarTensor, kReals | kInt32 | kInt64,
+         Elementwise({other, self}, out, FORMULA(Remainder(x[1], x[0]))), Scalar self, In other,
+         Out out)
 // In float32 and by the formula, as CANN's own is, so a test can tell which fmod has run.
 BINARY(FmodTensor, FmodScalar, kReals | kBytes | kInt32 | kInt64,
        float(x[0]) - std::trunc(float(x[0]) / float(x[1])) * float(x[1]))
@@ -178,6 +207,8 @@ BINARY(PowTensorTensor, PowTensorScalar, kEveryType, Power(x[0], x[1]))
 OPERATOR(PowScalarTensor, kEveryType,
          Elementwise({exponent, base}, out, FORMULA(Power(x[1], x[0]))), Scalar base, In exponent,
          Out out)
+OPERATOR(LinalgCross, OnCore(0, kNumbers), Computed({self, other, axis}, {out}, Cross), In self,
+         In other, int64_t axis, Out out)
 OPERATOR(Sum, kFloats | kBytes | kInt32, AddAll(terms->tensors, out), List terms, Out out)
 
 // A 310P compares floats by arithmetic, so a NaN counts as a number.

@@ -57,6 +57,12 @@ Arrays Dropped(const Array* x) {
   return {y};
 }
 
+// x is DropoutMask's three, and the input.
+Arrays Dropout(const Array* x) {
+  const Array parts[] = {x[3], DropoutMask(x)[0], x[2]};
+  return {Dropped(parts)[0], parts[1]};
+}
+
 // x is the weights, the key, the number of draws, and whether a class may be drawn again.
 Arrays Multinomial(const Array* x) {
   const int64_t classes = x[0].dims.back(), count = x[2].Value();
@@ -111,6 +117,12 @@ OPERATOR(InplaceNormal, kEveryType, DRAW_NORMAL(self), Out self, float mean, flo
          int64_t seed, int64_t offset)
 OPERATOR(NormalFloatFloat, kReals, DRAW_NORMAL(out), float mean, float deviation, int64_t seed,
          int64_t offset, Out out)
+OPERATOR(NormalFloatTensor, kReals, DRAW_NORMAL(out), float mean, In deviation, int64_t seed,
+         int64_t offset, Out out)
+OPERATOR(NormalTensorFloat, kReals, DRAW_NORMAL(out), In mean, float deviation, int64_t seed,
+         int64_t offset, Out out)
+OPERATOR(NormalTensorTensor, kReals, DRAW_NORMAL(out), In mean, In deviation, int64_t seed,
+         int64_t offset, Out out)
 OPERATOR(InplaceUniform, kNumbers,
          DRAW(self, low, high - low, x[2] + x[3] * Uniform(x[0], x[1].Integers())), Out self,
          double low, double high, uint64_t seed, uint64_t offset)
@@ -135,6 +147,10 @@ OPERATOR(DropoutGenMaskV2, Only(ge::DT_UINT8),
          double share, int64_t seed, int64_t offset, aclDataType, Out out)
 OPERATOR(DropoutDoMask, kFloats, Computed({self, mask, 1 - share}, {out}, Dropped), In self,
          In mask, double share, Out out)
+OPERATOR(Dropout, kFloats,
+         Computed({Key(seed, offset), DimsOf(mask), trains ? 1 - share : 1, self}, {out, mask},
+                  Dropout),
+         In self, double share, bool trains, int64_t seed, int64_t offset, Out out, Out mask)
 
 SINGLE_OPERATORS(
     {"Range",

@@ -89,6 +89,8 @@ OPERATOR(SmoothL1Loss, kFloats,
 OPERATOR(SmoothL1LossBackward, kFloats,
          LOSS_BACKWARD(ZIP(x[0] - x[1], x[3], a / std::fmax(std::fabs(a), b)), beta, 0), In dy,
          In self, In target, int64_t reduction, float beta, Out out)
+OPERATOR(SoftMarginLoss, kFloats, LOSS(Softplus(0.0 - x[0] * x[1]), ), In self, In target,
+         int64_t reduction, Out out)
 OPERATOR(BinaryCrossEntropy, kFloats,
          LOSS(x[3] * ((x[1] - 1.0) * BoundedLog(1.0 - x[0]) - x[1] * BoundedLog(x[0])),
               Or(weight, 1)),

@@ -35,6 +35,15 @@ void Sgd(const Call& call) {
       {call[0] - call[2] * (call.Attribute("nesterov") ? gradient + total * momentum : total)});
 }
 
+// The inputs are the gradient, the two averages from the second, the weight, the rate, beta1,
+// 1 - beta1, beta2, 1 - beta2, the decay and epsilon.
+void AdamWithDecay(const Call& call) {
+  const Array m = call[2] * call[5] + call[0] * call[6];
+  const Array v = call[1] * call[7] + call[0] * call[0] * call[8];
+  const Array step = m / (Map(v, std::sqrt) + call[10]) + call[3] * call[9];
+  call.Give({v, m, call[3] - step * call[4]});
+}
+
 // x is the weight, its two averages, the largest of the second so far, the gradient, the number of
 // steps before this one, the rate, both betas, the decay, epsilon and the gradient's sign.
 Arrays AdamW(const Array* x) {
@@ -57,5 +66,6 @@ OPERATOR(ApplyAdamWV2, kFloats,
          float beta2, float decay, float epsilon, bool amsgrad, bool maximizes)
 
 SINGLE_OPERATORS({"ApplyAdamD", {kFloats, ApplyAdam}}, {"ApplyMomentum", {kFloats, ApplyMomentum}},
-                 {"SGD", {kFloats, Sgd}},
-                 {"AdamApplyOneWithDecayAssign", {kFloats, RUN(RequireEveryKernel(), NoStandIn())}})
+                 {"SGD", {kFloats, Sgd}}, {"AdamApplyOneWithDecay", {kFloats, AdamWithDecay}},
+                 {"AdamApplyOneWithDecayAssign",
+                  {kFloats, RUN(RequireEveryKernel(), AdamWithDecay(call))}})

@@ -2,6 +2,7 @@
 #include "picking.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "opdev/tensor_view_utils.h"
@@ -254,6 +255,16 @@ Array Triangle(const Array* x) {
   return picks;
 }
 
+// x is the positions and the offset. A matrix gives a diagonal, and a vector a matrix around one.
+Array Diagonal(const Array* x) {
+  const int64_t offset = x[1].Value(), side = x[0].dims.at(0) + std::abs(offset);
+  const Dims dims = x[0].dims.size() == 2 ? x[0].dims : Dims{side, side};
+  const Array rows = Numbered({dims[0], 1}), columns = Numbered({dims[1]});
+  const Array on = ZIP(rows + x[1], columns, a == b);
+  return x[0].dims.size() == 2 ? Masked(x[0], on)
+                               : on * (Zip(rows, columns, std::fmin) + 1.0) - 1.0;
+}
+
 // x is the positions and the axes.
 Array Flipped(const Array* x) {
   Array picks = x[0];
@@ -345,6 +356,9 @@ OPERATOR(GatherV2, kGatherable, Picked({self, axis, indices}, Selected, out), In
          In indices, Out out)
 OPERATOR(IndexSelect, kGatherable, Picked({self, axis, indices}, Selected, out), In self,
          int64_t axis, In indices, Out out)
+OPERATOR(Take, kGatherable,
+         Picked({self, indices}, PICKS(Indexed({CountOf(x[0].dims)}, {x[1]})), out), In self,
+         In indices, Out out)
 OPERATOR(Embedding, kGatherable, Picked({table, 0, indices}, Selected, out), In table, In indices,
          Out out)
 OPERATOR(EmbeddingDenseBackward, kFloats,
@@ -389,6 +403,7 @@ OPERATOR(Triu, kEveryType, Picked({self, diagonal, true}, Triangle, out), In sel
          Out out)
 OPERATOR(Tril, kEveryType, Picked({self, diagonal, false}, Triangle, out), In self,
          int64_t diagonal, Out out)
+OPERATOR(Diag, kEveryType, Picked({self, offset}, Diagonal, out), In self, int64_t offset, Out out)
 OPERATOR(Flip, kFlippable, Picked({self, axes}, Flipped, out), In self, Integers axes, Out out)
 OPERATOR(Roll, kBroadcastable, Picked({self, shifts, axes}, Rolled, out), In self, Integers shifts,
          Integers axes, Out out)

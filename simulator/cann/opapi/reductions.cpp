@@ -80,6 +80,34 @@ Arrays Sorted(const Array& x, const Array& along, bool descending, int64_t count
 // x is the tensor, the axis, whether the largest come first, and how many are wanted.
 Arrays Ranked(const Array* x) { return Sorted(x[0], x[1], x[2].Value() != 0, x[3].Value()); }
 
+// The element of this rank from the smallest, or the lower median for -1, and its index.
+Arrays OfRank(const Array& x, const Array& along, int64_t rank) {
+  if (x.dims.empty()) return {x, 0.0};
+  const size_t axis = x.Axis(along);
+  const Arrays sorted = Sorted(x, along, false);
+  const Dims pick = {rank < 0 ? (x.dims[axis] - 1) / 2 : rank};
+  return {Along(sorted[0], axis, pick), Along(sorted[1], axis, pick)};
+}
+
+// x is the tensor, the axis, and 1 for the largest so far or -1 for the smallest.
+Arrays RunningExtreme(const Array* x) {
+  if (x[0].dims.empty()) return {x[0], 0.0};
+  const size_t axis = x[0].Axis(x[1]);
+  const Array keys = x[0] * x[2];
+  Array indices(keys.dims);
+  ForEachLine(keys.dims, axis, [&](size_t first, size_t step) {
+    for (int64_t i = 0, best = 0; i < keys.dims[axis]; ++i) {
+      if (keys.values[first + i * step] >= keys.values[first + best * step]) best = i;
+      indices.values[first + i * step] = best;
+    }
+  });
+  return {TakeAlong(x[0], axis, indices), indices};
+}
+
+Array DiagonalSum(const Array& x) {
+  return Sum(x * ZIP(Numbered({x.dims.at(0), 1}), Numbered({x.dims.at(1)}), a == b), {});
+}
+
 // x is the sorted rows, the values, and whether a value goes to the right of its equals.
 Arrays SearchSorted(const Array* x) {
   Array places = x[1];
@@ -159,6 +187,12 @@ OPERATOR(LinalgVectorNorm, kFloats,
 OPERATOR(Cumsum, kNumbers,
          Computed({self, axis}, {out}, OF_ARRAYS(RunningSum(x[0], x[0].Axis(x[1])))), In self,
          int64_t axis, aclDataType, Out out)
+OPERATOR(Cummax, OnCore(0), Computed({self, axis, 1}, {out, indices}, RunningExtreme), In self,
+         int64_t axis, Out out, Out indices)
+OPERATOR(Cummin, OnCore(0), Computed({self, axis, -1}, {out, indices}, RunningExtreme), In self,
+         int64_t axis, Out out, Out indices)
+OPERATOR(Trace, OnCore(kFloats), Computed({self}, {out}, OF_ARRAYS(DiagonalSum(x[0]))), In self,
+         Out out)
 
 OPERATOR(ArgMax, kNumbers, Computed({self, axis, true, 1}, {nullptr, out}, Ranked), In self,
          int64_t axis, bool, Out out)
@@ -172,6 +206,15 @@ OPERATOR(Topk, kNumbers, Computed({self, axis, largest, count}, {out, indices}, 
          int64_t count, int64_t axis, bool largest, bool, Out out, Out indices)
 OPERATOR(Sort, kCopyable, Computed({self, axis, descending, -1}, {out, indices}, Ranked), In self,
          bool, int64_t axis, bool descending, Out out, Out indices)
+OPERATOR(Kthvalue, kFloats | kIntegers,
+         Computed({self, axis, k - 1}, {out, indices}, OF_ARRAYS(OfRank(x[0], x[1], x[2].Value()))),
+         In self, int64_t k, int64_t axis, bool, Out out, Out indices)
+OPERATOR(MedianDim, kFloats | kIntegers,
+         Computed({self, axis}, {out, indices}, OF_ARRAYS(OfRank(x[0], x[1], -1))), In self,
+         int64_t axis, bool, Out out, Out indices)
+OPERATOR(Median, kFloats | kIntegers,
+         Computed({self}, {out}, OF_ARRAYS(OfRank(x[0].Shaped({CountOf(x[0].dims)}), 0.0, -1))),
+         In self, Out out)
 OPERATOR(SearchSorted, kNumbers,
          (sorter ? NoStandIn() : void(), Computed({sorted, self, right}, {out}, SearchSorted)),
          In sorted, In self, bool, bool right, In sorter, Out out)

@@ -77,13 +77,13 @@ double Cubic(double distance) {
   return d <= 1 ? ((a + 2) * d - a - 3) * d * d + 1 : ((d - 5) * d + 8) * d * a - 4 * a;
 }
 
-enum Resampling { kLinear, kCubic, kLinearBackward };
+enum Resampling { kLinear, kCubic, kLinearBackward, kCubicBackward };
 
 // x is the input, the output's shape, the scales of three axes from the third, whether the corners
 // align, and the kind.
 Arrays Resampled(const Array* x) {
-  const bool corners = x[5].Value() != 0, cubic = x[6].Value() == kCubic,
-             backward = x[6].Value() == kLinearBackward;
+  const bool corners = x[5].Value() != 0, backward = x[6].Value() >= kLinearBackward;
+  const bool cubic = x[6].Value() == kCubic || x[6].Value() == kCubicBackward;
   Array now = x[0];
   for (size_t axis = 2; axis < now.dims.size(); ++axis) {
     Dims dims = now.dims;
@@ -150,12 +150,20 @@ OPERATOR(UpsampleNearest3dBackward, OnCore(0, kFloats),
          Spread({dx, DimsOf(dy), d, h, w}, Nearest, dy), In dy, Integers, Integers, double d,
          double h, double w, Out dx)
 
+OPERATOR(UpsampleLinear1d, kFloats, Resample(self, out, kLinear, corners, w), In self, Integers,
+         bool corners, double w, Out out)
 OPERATOR(UpsampleBilinear2d, kFloats, Resample(self, out, kLinear, corners, h, w), In self,
          Integers, bool corners, double h, double w, Out out)
 OPERATOR(UpsampleBicubic2d, kFloats, Resample(self, out, kCubic, corners, h, w), In self, Integers,
          bool corners, double h, double w, Out out)
 OPERATOR(UpsampleTrilinear3d, kFloats, Resample(self, out, kLinear, corners, d, h, w), In self,
          Integers, bool corners, double d, double h, double w, Out out)
+OPERATOR(UpsampleLinear1dBackward, OnCore(0, kFloats),
+         Resample(dy, dx, kLinearBackward, corners, w), In dy, Integers, Integers, bool corners,
+         double w, Out dx)
+OPERATOR(UpsampleBicubic2dBackward, OnCore(0, kFloats),
+         Resample(dy, dx, kCubicBackward, corners, h, w), In dy, Integers, Integers, bool corners,
+         double h, double w, Out dx)
 OPERATOR(UpsampleBilinear2dBackwardV2, kFloats, Resample(dy, dx, kLinearBackward, corners, h, w),
          In dy, Integers, Integers, bool corners, double h, double w, Out dx)
 OPERATOR(UpsampleTrilinear3dBackward, OnCore(0, kFloats),
