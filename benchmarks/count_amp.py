@@ -108,6 +108,7 @@ def _linear_step(backward: bool, plain: bool, compiled: Callable[[Any], Any]) ->
     )
     network, weights = prepare(layer), layer.trainable_params()
     x = Tensor(np.zeros((128, 1024), np.float32))
+    dy = x.half() if plain else x
     pullback = ops.GradOperation(get_all=True, get_by_list=True, sens_param=True)(
         network, ms.ParameterTuple(weights)
     )
@@ -115,10 +116,10 @@ def _linear_step(backward: bool, plain: bool, compiled: Callable[[Any], Any]) ->
     def forward(x: Tensor) -> Any:
         return network(x)
 
-    def both(x: Tensor) -> Any:
-        return pullback(x, x)
+    def both(x: Tensor, dy: Tensor) -> Any:
+        return pullback(x, dy)
 
-    return partial(compiled(both if backward else forward), x)
+    return partial(compiled(both), x, dy) if backward else partial(compiled(forward), x)
 
 
 STEPS: dict[str, Callable[[bool, Callable[[Any], Any]], Step]] = {

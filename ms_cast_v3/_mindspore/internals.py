@@ -182,9 +182,6 @@ bypass_queues = _name(
 
 # Tensors and their place in the backward pass.
 
-grad_node = _tensor_field("_grad_node", "to find the operator that made an activation")
-output_index = _tensor_field("_output_index", "to tell one operator's results apart")
-is_leaf = _tensor_field("_is_leaf", "to tell weights and inputs from activations")
 version = _tensor_field("_version", "to notice a change made in place")
 set_versions = _name(
     "mindspore._c_expression:_unsafe_set_version_counter",
@@ -201,50 +198,88 @@ _wrap = _name(f"{_BARE}.from_numpy", _CHEAPLY)
 from_dense_array: Callable[[Any], ms.Tensor] = _wrap if present(_wrap) else ms.from_numpy
 #: Whether `data_ptr` waits for queued operators, and counts a view's offset.
 DATA_PTR_IS_EXACT = tuple(map(int, re.findall(r"\d+", ms.__version__)[:2])) >= (2, 10)
-_NODE = "mindspore._c_expression:BackwardNodePy"
-_node_id = _name(f"{_NODE}._unique_id", "to recognise an activation, whose Python object changes")
+hooks_are_set: Callable[[], bool] = _name(
+    f"{_EXECUTOR}.is_saved_tensor_hook_active", "to leave saved tensors to a user's own hooks"
+)
+
+# Parameters whose values are held elsewhere.
+
+_PLACEHOLDERS = "to give a frozen weight's values to any code that asks"
+TensorBase = _name("mindspore._c_expression:TensorPy", _PLACEHOLDERS)
+parameter_class = _name("mindspore:Parameter._get_base_class", _PLACEHOLDERS)
+_name("mindspore.common.tensor:_convert_numpy_array", _PLACEHOLDERS)
+_name(f"{_EXECUTOR}.run_op_async", _PLACEHOLDERS)
+_name(
+    "mindspore.train.serialization:_check_load_param_into_net",
+    "to load the checkpoints of 0.2's frozen networks",
+)
 
 
-def node_id(node: Any) -> int:
-    """A number that no other living node has. A `Function`'s node is of a class of its own."""
-    return int(node._unique_id() if present(_node_id) else _node_id())
+def wrap_tensor_input(wrap: Callable[[Any], Any]) -> None:
+    """Replace the function through which `Tensor(x)` passes `x` by `wrap` of it."""
+    module = resolve_name("mindspore.common.tensor")
+    module._convert_numpy_array = wrap(module._convert_numpy_array)
+
+
+def wrap_older_launches(wrap: Callable[[Any], Any]) -> None:
+    """Replace the function that launches a primitive with no eager code of its own."""
+    executor = resolve_name(_EXECUTOR)
+    executor.run_op_async = wrap(executor.run_op_async)
+
+
+def before_loading_parameters(step: Callable[[Any, dict[str, Any]], None]) -> None:
+    """Have `load_param_into_net(network, parameters)` begin with `step` of the two."""
+    module = resolve_name("mindspore.train.serialization")
+    check = module._check_load_param_into_net
+
+    def check_and_step(network: Any, parameters: dict[str, Any]) -> None:
+        check(network, parameters)
+        step(network, parameters)
+
+    module._check_load_param_into_net = check_and_step
 
 
 # Cells.
 
 cell_children = _field(ms.nn.Cell, "_cells", "to list a shared cell under each of its names")
 cell_parameters = _field(ms.nn.Cell, "_params", "to list a tied weight under each of its names")
-cell_primitives = _field(ms.nn.Cell, "_primitives", "to mark a cell's operators for recomputation")
 cell_amp_level = _field(ms.nn.Cell, "_amp_level", "to notice mindspore.amp on a cell")
-cell_recomputer = _field(ms.nn.Cell, "_recompute_cell", "to notice recompute() on a cell")
+cell_load_hooks = _field(ms.nn.Cell, "_load_state_dict_pre_hooks", "to take a hook off a copy")
 set_scope = _name("mindspore.nn:Cell._set_scope", "to mark a cell as part of the backward pass")
-set_recompute_scope = _name(
-    "mindspore.nn:Cell._set_recompute_scope", "to recompute a cell in graphs alone"
-)
-_cell_scope = _field(ms.nn.Cell, "_scope", "to take back a mark for recomputation")
-
-
-def reset_scope(cell: ms.nn.Cell, scope: str | None) -> None:
-    """`set_scope` would append to a scope that asks for recomputation."""
-    _cell_scope(cell)
-    cell._scope = scope
-
-
-_cell_birth = _field(ms.nn.Cell, "_create_time", "to have a restored network compiled afresh")
-
-
-def forget_graphs(cell: ms.nn.Cell) -> None:
-    """A cell's compiled graphs are found by its time of creation, among other things."""
-    cell._create_time = _cell_birth(cell) + 1
-    cell.compile_cache.clear()
-
-
+_RECOMPUTING = "to recompute a layer with the cell around it"
+is_recomputed = _field(ms.nn.Cell, "_has_config_recompute", _RECOMPUTING)
+recompute_inside = _name("mindspore.nn:Cell._recompute", _RECOMPUTING)
 UnrolledRecurrence = _name(
     "mindspore.nn.layer.rnns:_DynamicRNNBase", "to run an LSTM or a GRU product by product"
 )
-attention_linear = _name(
-    "mindspore.ops.function.nn_func:linear", "to take over the projections of MultiheadAttention"
+
+# Compiled graphs.
+
+_AFRESH = "to compile a changed network afresh"
+#: Every compiled graph is filed under a number, which `compile_afresh` raises.
+_generation = _name("mindspore.common.hook_handle:_hook_version", _AFRESH)
+compile_afresh: Callable[[], None] = _name(
+    "mindspore.common.hook_handle:_update_hook_version", _AFRESH
 )
+_COMPILERS = [
+    _name(f"mindspore.graph.api:{name}", _AFRESH) for name in ("_CellGraphExecutor", "_JitExecutor")
+]
+
+
+def compile_again_after_changes() -> None:
+    """From now on, a graph during whose compiling `compile_afresh` was called never runs."""
+
+    def repeating(compile_once: Callable[..., Any]) -> Callable[..., Any]:
+        def compile_graph(*arguments: Any, **keywords: Any) -> Any:
+            generation = _generation()
+            result = compile_once(*arguments, **keywords)
+            return result if generation == _generation() else compile_once(*arguments, **keywords)
+
+        return compile_graph
+
+    for compiler in _COMPILERS:
+        compiler.compile = repeating(compiler.compile)
+
 
 # Operators and stored models.
 
@@ -253,9 +288,6 @@ compiled_shims = _name("mindspore.ops:Custom.compiled_bin", "to compile an aclnn
 _name("mindspore.ops.operations.custom_ops:_CustomExt.__infer__", "to infer types on Ascend")
 ModelProto = _name("mindspore.train.mind_ir_pb2:ModelProto", "to read and edit a MindIR file")
 _GRADIENTS = "mindspore.ops.operations._grad_ops"
-Conv2DBackpropFilter = _name(f"{_GRADIENTS}:Conv2DBackpropFilter", "for a convolution's gradient")
-MaxPoolGrad = _name(f"{_GRADIENTS}:MaxPoolGrad", "to scale the gradient of pooling on a 310P")
-AvgPoolGrad = _name(f"{_GRADIENTS}:AvgPoolGrad", "to scale the gradient of pooling on a 310P")
 GeLUGrad = _name(f"{_GRADIENTS}:GeLUGrad", "for the gradient of GELU")
 ReluGrad = _name(f"{_GRADIENTS}:ReluGrad", "for the gradient of ReLU")
 DynamicBroadcastGradientArgs = _name(

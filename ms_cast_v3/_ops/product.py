@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor
+from mindspore import Tensor, ops
 
 from .._core.entries import KEEPING_ENTRY, NARROW_ENTRY, PRODUCT_ENTRY, WIDEN_ENTRY
 from .._mindspore.graph import Shared
@@ -45,24 +45,36 @@ def multiply(
 ) -> Tensor:
     """`a @ b + bias`, for equal batch axes. With `b_units`, `b` is narrow and had `columns`."""
     options = _options(transpose_a, transpose_b, b_units is not None, columns)
-    if b_units is None:
-        return _product(dtype)(_wide(a), _wide(b), _absent(), _bias(bias), options)
-    return _product(dtype)(_wide(a), b, b_units, _bias(bias), options)
+    b = in_type(b, _operand_type(b.dtype, b_units is not None))
+    units = _optional(b_units, ms.int32)
+    return _product(dtype)(_wide(a), b, units, _optional(bias, ms.float32), options)
 
 
 def linear_keeping(
     x: Tensor, weight: Tensor, bias: Tensor | None, dtype: ms.Type
 ) -> tuple[Tensor, ...]:
     """`x @ weight.T + bias` for matrices, then the values and the units of `x` and of `weight`."""
-    return _keeping(dtype)(_wide(x), _wide(weight), _bias(bias))  # type: ignore[no-any-return]
+    return _keeping(dtype)(_wide(x), _wide(weight), _optional(bias, ms.float32))  # type: ignore[no-any-return]
+
+
+# Both passes of a graph call these, so like `in_type` they have no `if`.
 
 
 def _wide(x: Tensor) -> Tensor:
-    return x if x.dtype == ms.bfloat16 else in_type(x, ms.float32)
+    return in_type(x, _operand_type(x.dtype, False))
 
 
-def _bias(bias: Tensor | None) -> Tensor:
-    return _absent() if bias is None else in_type(bias, ms.float32)
+@ops.constexpr
+def _operand_type(dtype: ms.Type, is_narrow: bool) -> ms.Type:
+    return dtype if is_narrow or dtype == ms.bfloat16 else ms.float32
+
+
+def _optional(x: Tensor | None, dtype: ms.Type) -> Tensor:
+    return (in_type, _nothing)[int(x is None)](x, dtype)
+
+
+def _nothing(x: None, dtype: ms.Type) -> Tensor:
+    return _absent()
 
 
 def _padded(length: int) -> int:

@@ -1,4 +1,4 @@
-"""Mixed-precision training that stores bfloat16 and computes in a type the device has."""
+"""Mixed precision with bfloat16's range, computed in a type that the device has."""
 
 from typing import TYPE_CHECKING, NoReturn
 
@@ -18,12 +18,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING or hasattr(mindspore, "saved_tensors_hooks"):
-    from ._explain import Explanation, ProductRun, explain
-    from ._frozen import load_frozen
-    from ._functions import matmul
-    from ._prepare import auto_mixed_precision
-    from ._range import CellRange, Float16Report, check_float16
-    from ._restore import restore
+    from ._frozen.load import load_frozen
+    from ._matmul import matmul
+    from ._prepare import auto_mixed_precision, restore
+    from ._probes.explain import Explanation, ProductRun, explain
+    from ._probes.float16 import CellRange, Float16Report, check_float16
 else:
     # Failing here instead would break `from ms_cast_v3 import *` for those who only cast.
     def __getattr__(name: str) -> NoReturn:

@@ -1,90 +1,96 @@
-"""Finds a network's cells, and knows which of them a backward pass may run a second time."""
+"""Finds a network's cells, and records on each what preparing did to it.
+
+A prepared cell keeps its class, its parameters and its hooks.
+"""
 
 from __future__ import annotations
 
-import inspect
-from typing import Any
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, TypeVar
 
-from mindspore import Tensor, mint, nn, ops
+from mindspore import nn
 
 from .._mindspore import internals
-from ._activations import Gelu, RoundedRelu
-from ._changes import recompute_cell, recompute_primitive, set_attribute, set_method
-from ._storage import Internal, RoundResult
 
-# Cheap, and with no randomness or state. Each name counts wherever MindSpore has it: as a cell in
-# `nn` or `mint.nn`, or as a primitive in `ops`.
-_REPEATABLE = """
-    ReLU ReLU6 LeakyReLU PReLU ELU CELU SeLU GELU FastGelu SiLU Mish Sigmoid LogSigmoid Tanh
-    HSigmoid HSwish Hardsigmoid Hardswish Hardtanh Softplus Softsign Softmax LogSoftmax GLU
-    GroupNorm Flatten Reshape Transpose Identity
-    MaxPool MaxPool1d MaxPool2d MaxPool3d AvgPool AvgPool1d AvgPool2d AvgPool3d
-"""
-_REPEATABLE_NAMES = frozenset(_REPEATABLE.lower().split())
-_REPEATABLE_CLASSES = frozenset(
-    value
-    for module in (nn, mint.nn, ops)
-    for name, value in vars(module).items()
-    if isinstance(value, type) and name.lower() in _REPEATABLE_NAMES
-)
+_RECORD = "_ms_cast_v3_preparation"
 
-# A second run of these would update statistics twice, or draw another mask.
-_NEVER_REPEATED = frozenset(
-    value
-    for module in (nn, mint.nn)
-    for name, value in vars(module).items()
-    if isinstance(value, type) and ("BatchNorm" in name or name.startswith("Dropout"))
-)
+Helper = TypeVar("Helper")
+
+
+@dataclass
+class Preparation:
+    #: "float16" or "float32", or None if the cell is excluded.
+    compute: str | None
+    #: The attributes that the cell was given.
+    attributes: dict[str, Any] = field(default_factory=dict)
+    #: The children that were replaced.
+    children: dict[str, nn.Cell] = field(default_factory=dict)
+    #: Cells that were made for its graphs. The compiler knows a cell by its address.
+    helpers: list[Any] = field(default_factory=list)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a prepared network cannot be pickled; save a checkpoint, or call amp.restore first"
+        )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Preparation:
+        return Preparation(self.compute, *deepcopy((self.attributes, self.children), memo))
 
 
 def cell_paths(network: nn.Cell) -> list[tuple[str, nn.Cell]]:
-    """The user's cells under their dotted paths, parents first. A shared cell has several."""
+    """The cells under their dotted paths, parents first. A shared cell has several."""
     if not isinstance(network, nn.Cell):
         raise TypeError(f"network must be a mindspore.nn.Cell, got {type(network).__name__}")
     paths = [("", network)]
     for name, child in internals.cell_children(network).items():
-        if child is not None and not isinstance(child, Internal):
+        if child is not None:
             paths += [
                 (f"{name}.{path}" if path else name, cell) for path, cell in cell_paths(child)
             ]
     return paths
 
 
-def prepare_between_layers(cell: nn.Cell) -> None:
-    """Let the backward pass get from bfloat16 what this cell's own operators need."""
-    cls: Any = type(cell)
-    if cls in _NEVER_REPEATED:
-        set_method(cell, "construct_unrounded", cell.construct.__func__)
-        set_attribute(cell, "round_result", RoundResult())
-        names_input = "input" in inspect.signature(cls.construct).parameters
-        set_method(cell, "construct", _round_for_input if names_input else _round_for_x)
-    elif cls in (nn.ReLU, mint.nn.ReLU) and not getattr(cell, "inplace", False):
-        set_attribute(cell, "activation", RoundedRelu())
-        set_method(cell, "construct", _activate_input)
-    elif cls is nn.GELU and cell.approximate == "tanh":
-        set_attribute(cell, "activation", Gelu())
-        set_method(cell, "construct", _activate_x)
-    elif cls in _REPEATABLE_CLASSES:
-        recompute_cell(cell)
-    for name, primitive in internals.cell_primitives(cell).items():
-        if type(primitive) in _REPEATABLE_CLASSES:
-            recompute_primitive(cell, name)
+def distinct_cells(network: nn.Cell) -> list[tuple[str, nn.Cell]]:
+    """Each cell once, under its first path."""
+    return list({id(cell): (path, cell) for path, cell in cell_paths(network)[::-1]}.values())
 
 
-# Each names its argument as the original does.
+def preparation_of(cell: nn.Cell) -> Preparation | None:
+    """None unless `auto_mixed_precision` has seen this cell, if only to exclude it."""
+    preparation: Preparation | None = vars(cell).get(_RECORD)
+    return preparation
 
 
-def _round_for_input(self: Any, input: Tensor) -> Tensor:
-    return self.round_result(self.construct_unrounded(input))
+def compute_type_of(cell: nn.Cell) -> str | None:
+    """None if the cell is excluded, or not prepared."""
+    preparation = preparation_of(cell)
+    return None if preparation is None else preparation.compute
 
 
-def _round_for_x(self: Any, x: Tensor) -> Tensor:
-    return self.round_result(self.construct_unrounded(x))
+def begin(cell: nn.Cell, compute: str | None) -> None:
+    vars(cell)[_RECORD] = Preparation(compute)
 
 
-def _activate_input(self: Any, input: Tensor) -> Tensor:
-    return self.activation(input)
+def set_attribute(cell: nn.Cell, name: str, value: Any) -> None:
+    vars(cell)[name] = vars(cell)[_RECORD].attributes[name] = value
 
 
-def _activate_x(self: Any, x: Tensor) -> Tensor:
-    return self.activation(x)
+def replace_child(cell: nn.Cell, name: str, child: nn.Cell) -> None:
+    vars(cell)[_RECORD].children[name] = getattr(cell, name)
+    setattr(cell, name, child)
+
+
+def keep_alive(cell: nn.Cell, helper: Helper) -> Helper:
+    vars(cell)[_RECORD].helpers.append(helper)
+    return helper
+
+
+def undo(cell: nn.Cell) -> None:
+    """An attribute that the user has set anew since then stays."""
+    preparation = vars(cell).pop(_RECORD)
+    for name, value in preparation.attributes.items():
+        if vars(cell).get(name) == value:
+            del vars(cell)[name]
+    for name, child in preparation.children.items():
+        setattr(cell, name, child)

@@ -1,9 +1,9 @@
-"""Prepares an ordinary network for mixed precision, in place."""
+"""Prepares an ordinary network for mixed precision, in place, and gives it back."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from fnmatch import fnmatchcase
 from types import MethodType
 from typing import Any, TypeVar, Union
@@ -13,13 +13,13 @@ from mindspore import mint, nn
 
 from .._core.options import resolve_dtype
 from .._mindspore import internals
+from .._mindspore.placeholder import Placeholder
 from .._mindspore.tensors import TYPE_NAMES
-from . import _changes, _layers
-from ._cells import cell_paths, prepare_between_layers
-from ._logits import keep_logits
-from ._precision import Precision, default_compute, multiplies_only_float16
-from ._storage import with_hooks
-from ._takeover import Takeover, point_recomputation_at_construct
+from . import _cells
+from ._cells import cell_paths, distinct_cells, preparation_of
+from ._device import default_compute, multiplies_only_float16, protect_products
+from ._frozen.checkpoints import forget_stored_forms
+from ._layers.table import take_over_layers, unroll, weight_of
 
 Network = TypeVar("Network", bound=nn.Cell)
 Selector = Union[nn.Cell, type, str]
@@ -34,18 +34,18 @@ def auto_mixed_precision(
     *,
     exclude: Selector | Iterable[Selector] = (),
 ) -> Network:
-    """Prepare a network to store bfloat16 and compute in another type.
+    """Prepare a float32 network to train with bfloat16's range, in less memory.
 
-    Matrix products and 2-D convolutions, in layers and in the network's own methods, round their
-    operands and results to bfloat16, and the backward pass keeps those in that type. Parameters,
-    gradients and all other arithmetic stay in float32. `explain` lists the products.
+    On an Ascend 310P every product in the process is protected from then on, however it is written.
+    MindSpore's own layers also keep less for the backward pass. Parameters, results and gradients
+    stay in float32. `explain` lists the products.
 
     Args:
-        network: a Cell with float32 parameters, not yet compiled. It is changed in place, and its
-            parameters keep their names and ties.
-        compute_dtype: float16 or float32, in any spelling that `cast_v3` takes. The default is
-            float32, but an Ascend 310P has only float16 products. Those are scaled row by row, so
-            they keep bfloat16's range and need no loss scaling.
+        network: a Cell with float32 parameters. It is changed in place, and its parameters
+            keep their names and ties.
+        compute_dtype: what linear layers multiply in: float16 or float32, in any spelling that
+            `cast_v3` takes. The default is float32, but a 310P has only float16 products. Those are
+            scaled row by row, so they need no loss scaling.
         exclude: cells to leave in float32, with everything inside them. Give cells, Cell classes,
             or paths such as "head" or "layers.*.router". Loss cells are always left.
 
@@ -60,54 +60,69 @@ def auto_mixed_precision(
         >>> network = nn.SequentialCell(nn.Dense(8, 8), nn.ReLU(), nn.Dense(8, 2))
         >>> network = amp.auto_mixed_precision(network, exclude="2")
     """
-    paths = cell_paths(network)
-    dtype = _resolve_compute_dtype(compute_dtype)
-    losses = [cell for _, cell in paths if isinstance(cell, (nn.LossBase, *_MINT_LOSSES))]
-    excluded = {id(cell): cell for cell in (*_select(paths, exclude), *losses)}
-    untouched = {id(inner) for cell in excluded.values() for _, inner in cell_paths(cell)}
-    cells = {id(cell): (path, cell) for path, cell in paths[::-1]}.values()
-
-    for path, cell in paths:
-        _check_earlier_preparation(path, cell, None if id(cell) in untouched else dtype)
-    fresh = [(path, cell) for path, cell in cells if not is_prepared(cell)]
-    for path, cell in fresh:
-        if id(cell) not in untouched:
-            _check_convertible(path, cell)
-
-    # Left to itself, such a device would run an excluded cell's products in bare float16.
-    for_excluded = Precision("float16", rounds=False) if multiplies_only_float16() else None
-    takeover = Takeover()
-    for _, cell in fresh:
-        precision: Precision | None = Precision(dtype)
-        if id(cell) in untouched:
-            precision = None if _is_narrow_already(cell) else for_excluded
-        _prepare_cell(cell, precision, takeover, is_root=cell is network)
+    prepare(network, compute_dtype, exclude)
     return network
 
 
-def is_prepared(cell: nn.Cell) -> bool:
-    """Whether `auto_mixed_precision` has seen this cell, if only to exclude it."""
-    return _changes.changes_of(cell) is not None
-
-
-def _prepare_cell(
-    cell: nn.Cell, precision: Precision | None, takeover: Takeover, *, is_root: bool = False
+def prepare(
+    network: nn.Cell,
+    compute_dtype: object,
+    exclude: Selector | Iterable[Selector],
+    about_to_be_loaded: Container[int] = (),
 ) -> None:
-    _changes.begin(cell, precision)
-    if precision is not None:
-        takeover.take(cell, precision)
-        for child in internals.cell_children(cell).values():
-            if isinstance(child, internals.UnrolledRecurrence) and not is_prepared(child):
-                _prepare_cell(child, precision, takeover)
-    if precision is not None and precision.rounds:
-        prepare_between_layers(cell)
-        if is_root or _layers.covered_weight(cell) is not None:
-            _changes.set_method(cell, "add_flags_recursive", _refuse_to_float)
-    wraps_construct = is_root and not cell.has_bprop and isinstance(cell.construct, MethodType)
-    keep_logits(cell, is_root=wraps_construct)
-    if wraps_construct:
-        _changes.set_method(cell, "construct", with_hooks(cell.construct.__func__))
-    point_recomputation_at_construct(cell)
+    """The last holds the identities of parameters that may have any type as yet."""
+    paths = cell_paths(network)
+    dtype = _resolve_compute_dtype(compute_dtype)
+    losses = [cell for _, cell in paths if isinstance(cell, (nn.LossBase, *_MINT_LOSSES))]
+    excluded = (*_select(paths, exclude), *losses)
+    untouched = {id(inner) for cell in excluded for _, inner in cell_paths(cell)}
+    fresh = []
+    for path, cell in distinct_cells(network):
+        compute = None if id(cell) in untouched else dtype
+        _check_earlier_preparation(path, cell, compute)
+        if preparation_of(cell) is None:
+            fresh.append((cell, compute))
+            if compute is not None:
+                _check_convertible(path, cell, about_to_be_loaded)
+
+    protect_products()
+    take_over_layers()
+    for cell, compute in fresh:
+        _cells.begin(cell, compute)
+        if multiplies_only_float16():
+            unroll(cell)
+        if compute is not None and (cell is network or weight_of(cell) is not None):
+            _cells.set_attribute(cell, "add_flags_recursive", MethodType(_refuse_to_float, cell))
+    if fresh:
+        internals.compile_afresh()
+
+
+def restore(network: Network) -> Network:
+    """Undo `auto_mixed_precision`, so that the network's layers are MindSpore's own again.
+
+    It can then be exported, pickled, or prepared again. The parameters keep their values, and
+    frozen ones become ordinary float32 ones. On a 310P, products stay protected.
+
+    Args:
+        network: a Cell. It is changed in place.
+
+    Returns:
+        `network`.
+
+    Example:
+        >>> network = amp.auto_mixed_precision(nn.Dense(4, 2))
+        >>> mindspore.export(amp.restore(network), ops.ones((1, 4)),
+        ...                  file_name="dense", file_format="MINDIR")
+    """
+    for _, cell in distinct_cells(network):
+        if preparation_of(cell) is not None:
+            _cells.undo(cell)
+        forget_stored_forms(cell)
+        for parameter in internals.cell_parameters(cell).values():
+            if type(parameter) is Placeholder:
+                parameter.fill()
+    internals.compile_afresh()
+    return network
 
 
 def _refuse_to_float(self: nn.Cell, **flags: Any) -> nn.Cell:
@@ -128,7 +143,7 @@ def _resolve_compute_dtype(compute_dtype: object) -> str:
         warnings.warn(
             "this chip has no float32 matrix product, and CANN would run one in float16 with no "
             "guard; using compute_dtype='float16', which keeps bfloat16's range",
-            stacklevel=3,
+            stacklevel=4,
         )
         return "float16"
     return dtype
@@ -161,24 +176,12 @@ def _describe(path: str) -> str:
 
 
 def _check_earlier_preparation(path: str, cell: nn.Cell, wanted: str | None) -> None:
-    changes = _changes.changes_of(cell)
-    if changes is None:
-        return
-    earlier = changes.precision.compute if changes.precision and not changes.excluded else None
-    if earlier != wanted:
+    preparation = preparation_of(cell)
+    if preparation is not None and (earlier := preparation.compute) != wanted:
         state = "excluded" if earlier is None else f"prepared to compute in {earlier}"
         change = "be excluded" if wanted is None else f"change to {wanted}"
         raise ValueError(
-            f"{_describe(path)} is already {state} and cannot {change}; "
-            "build the network again and prepare it once"
-        )
-
-
-def refuse_compiled(path: str, cell: nn.Cell) -> None:
-    if cell.compile_cache:
-        raise ValueError(
-            f"{_describe(path)} is already compiled, and its graph would not change; "
-            "prepare the network before it first runs"
+            f"{_describe(path)} is already {state} and cannot {change}; call amp.restore first"
         )
 
 
@@ -188,26 +191,17 @@ def _has_built_in_casts(cell: nn.Cell) -> bool:
     return bool(flags.get("fp16") or flags.get("bf16") or level not in ("", "O0"))
 
 
-def _is_narrow_already(cell: nn.Cell) -> bool:
-    weight = _layers.covered_weight(cell)
-    return _has_built_in_casts(cell) or (weight is not None and weight.dtype != ms.float32)
-
-
-def _check_convertible(path: str, cell: nn.Cell) -> None:
+def _check_convertible(path: str, cell: nn.Cell, about_to_be_loaded: Container[int]) -> None:
     if _has_built_in_casts(cell):
         raise ValueError(
             f"{_describe(path)} already uses to_float or mindspore.amp, whose casts would replace "
             "these; remove that call, or exclude the cell"
         )
-    refuse_compiled(path, cell)
-    weight = _layers.covered_weight(cell)
-    if weight is None:
+    weight = weight_of(cell)
+    if weight is None or id(weight) in about_to_be_loaded:
         return
-    if internals.cell_recomputer(cell) is not None:
-        raise ValueError(f"{_describe(path)}: call recompute() after auto_mixed_precision")
-    frozen = weight.dtype in (ms.bfloat16, ms.float16) and not weight.requires_grad
-    if weight.dtype != ms.float32 and not frozen:
+    if weight.dtype in (ms.float16, ms.bfloat16):
         raise TypeError(
-            f"{_describe(path)} has a {TYPE_NAMES.get(weight.dtype, weight.dtype)} weight; build "
-            "it in float32 (load_frozen loads bfloat16 weights), or exclude it"
+            f"{_describe(path)} has a {TYPE_NAMES[weight.dtype]} weight; build it in float32 "
+            "(load_frozen keeps weights in 16 bits), or exclude it"
         )

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import mindspore as ms
-from mindspore import Tensor, nn
+from mindspore import Parameter, Tensor, nn
 
-from ._autograd import running
-from ._cells import cell_paths
-from ._changes import changes_of
-from ._explain import FLOAT16_ONLY, is_product
-from ._magnitudes import Magnitudes, Meter, float_tensors
-from ._trial import trial_run
-from ._upcasts import watching_upcasts
+from ..._core.text import table
+from .._cells import preparation_of
+from .magnitudes import Magnitudes, Meter, count_false_masks
+from .upcasts import watching_casts
+from .watcher import Watcher, can_be_protected, float_tensors, is_pooling, is_product
 
 _ROWS_PRINTED = 10
 # Products that take an additive mask as one of their operands.
@@ -69,13 +65,8 @@ class Float16Report:
         faintest = max(self.cells, key=lambda cell: cell.vanish)
         if faintest.vanish and faintest not in shown:
             shown.append(faintest)
-        width = max(4, *(len(_label(cell)) for cell in shown))
-        lines = [verdict, f"{'cell':{width}}  {'largest':>10}  {'overflow':>9}  {'vanish':>9}"]
-        lines += [
-            f"{_label(cell):{width}}  {cell.largest:10.5g}  "
-            f"{100 * cell.overflow:8.3g}%  {100 * cell.vanish:8.3g}%"
-            for cell in shown
-        ]
+        header = ("cell", "largest", "overflow", "vanish")
+        lines = [verdict, *table(header, lambda: map(_row, shown), text_columns=1)]
         if len(shown) < len(self.cells):
             lines.append(f"and {len(self.cells) - len(shown)} more in .cells")
         if origin := next((cell for cell in self.cells if cell.operator), None):
@@ -87,12 +78,17 @@ def _label(cell: CellRange) -> str:
     return cell.name or "(network)"
 
 
+def _row(cell: CellRange) -> tuple[str, str, str, str]:
+    overflow, vanish = (f"{100 * share:.3g}%" for share in (cell.overflow, cell.vanish))
+    return _label(cell), f"{cell.largest:.5g}", overflow, vanish
+
+
 def check_float16(network: nn.Cell, /, *inputs: Any, **keywords: Any) -> Float16Report:
     """Run one batch, and report how each cell would fare in float16.
 
     A plain network is judged as if it were moved to float16: every operator's result counts, but
-    for arithmetic that the network itself casts to float32. In a prepared network, only the
-    products that `amp` does not protect count. Masks of -1e9 or `finfo.min` are no overflow.
+    for arithmetic that the network itself casts to float32. In a prepared network, only float16
+    tensors and fused products count. Masks of -1e9 or `finfo.min` are no overflow.
 
     The network runs eagerly, whatever the mode, and in the types that it has now: for the true
     magnitudes, check it before moving it to float16. Its running statistics are put back.
@@ -107,30 +103,21 @@ def check_float16(network: nn.Cell, /, *inputs: Any, **keywords: Any) -> Float16
         >>> report.safe, report.cells[0].largest
         (False, 80000.0)
     """
-    cells = {id(cell): (path, cell) for path, cell in reversed(cell_paths(network))}
-    watcher = _Watcher()
-    with ExitStack() as stack:
-        stack.enter_context(trial_run(network))
-        for path, cell in cells.values():
-            enter = partial(watcher.enter, _Tally(path, cell))
-            stack.callback(cell.register_forward_pre_hook(enter, with_kwargs=True).remove)
-            stack.callback(cell.register_forward_hook(watcher.leave).remove)
-        stack.enter_context(watching_upcasts(watcher.upcast))
-        with watcher:
-            network(*inputs, **keywords)
-
+    prepared = preparation_of(network) is not None
+    watcher = _Ranges(prepared)
+    with nullcontext() if prepared else watching_casts(watcher):
+        watcher.watch(network, inputs, keywords)
     ranges = tuple(tally.as_range() for tally in watcher.returned if tally.saw_floats)
     if not ranges:
         raise ValueError("no cell took or returned a float value; is the batch empty?")
-    return Float16Report(ranges, prepared=changes_of(network) is not None)
+    return Float16Report(ranges, prepared)
 
 
 class _Tally:
     """All the calls of one cell."""
 
-    def __init__(self, path: str, cell: nn.Cell) -> None:
+    def __init__(self, path: str) -> None:
         self.path = path
-        self.changes = changes_of(cell)
         self.edges = self.inside = Magnitudes()
         self.worst_share = 0.0
         self.operator: str | None = None
@@ -139,9 +126,9 @@ class _Tally:
     def saw_floats(self) -> bool:
         return bool(self.edges.size or self.inside.size)
 
-    def add_edges(self, meter: Meter, value: Any) -> None:
+    def add_edges(self, meter: Meter, value: Any, *, narrowed: bool) -> None:
         for tensor in float_tensors(value):
-            self.edges = self.edges.plus(meter.measure(tensor, narrowed=self.changes is None))
+            self.edges = self.edges.plus(meter.measure(tensor, narrowed=narrowed))
 
     def add_inside(self, operator: str, seen: Magnitudes) -> None:
         self.inside = self.inside.plus(seen)
@@ -156,76 +143,63 @@ class _Tally:
         return CellRange(self.path, largest, overflow, self.edges.vanished / size, self.operator)
 
 
-class _Watcher(ms.MsDispatchMode):
+class _Ranges(Watcher):
     """Gives each operator's results to the innermost cell that is running."""
 
-    def __init__(self) -> None:
+    def __init__(self, prepared: bool) -> None:
         super().__init__()
         self.returned: dict[_Tally, None] = {}
+        self._prepared, self._meter = prepared, Meter()
+        self._tallies: dict[str, _Tally] = {}
         # For each running cell, its tensors that would be float32, by address. They are held so
         # that no other tensor gets that address.
-        self._running: list[tuple[_Tally, dict[int, Tensor]]] = []
-        self._meter, self._busy = Meter(), False
+        self._wide: list[dict[int, Tensor]] = []
 
-    def enter(self, tally: _Tally, cell: nn.Cell, args: Any, kwargs: Any) -> None:
-        self._running.append((tally, {}))
-        with self._unwatched():
-            tally.add_edges(self._meter, (args, kwargs))
+    @property
+    def _tally(self) -> _Tally:
+        path, _ = self.running[-1]
+        return self._tallies.setdefault(path, _Tally(path))
 
-    def leave(self, cell: nn.Cell, args: Any, result: Any) -> None:
-        tally, _ = self._running.pop()
-        with self._unwatched():
-            tally.add_edges(self._meter, result)
-        self.returned.setdefault(tally)
+    def entered(self, inputs: Any) -> None:
+        self._wide.append({})
+        self._tally.add_edges(self._meter, inputs, narrowed=not self._prepared)
 
-    def upcast(self, source: Tensor, result: Tensor, is_named: bool) -> Tensor:
-        if self._busy or not self._running or self._running[-1][0].changes:
-            return result
-        tally, wide = self._running[-1]
-        with self._unwatched():
-            was_wide = _is_among(source, wide)
-            becomes_wide = is_named or source.dtype in (ms.float16, ms.bfloat16)
-            if was_wide != becomes_wide:
-                result = result * 1  # The same tensor cannot be both.
-            if becomes_wide:
-                wide[result.data_ptr()] = result
-            elif was_wide:
-                tally.add_inside("Cast", self._meter.measure(result))
+    def leaving(self, result: Any) -> None:
+        self._wide.pop()
+        self._tally.add_edges(self._meter, result, narrowed=not self._prepared)
+        self.returned.setdefault(self._tally)
+
+    def is_wide(self, tensor: Tensor) -> bool:
+        wide = self._wide[-1] if self._wide else {}
+        return bool(wide) and not isinstance(tensor, Parameter) and tensor.data_ptr() in wide
+
+    def cast(self, source: Tensor, result: Tensor, becomes_wide: bool) -> Tensor:
+        was_wide = self.is_wide(source)
+        if was_wide != becomes_wide:
+            result = result * 1  # The same tensor cannot be both.
+        if becomes_wide:
+            self._wide[-1][result.data_ptr()] = result
+        elif was_wide:
+            self._tally.add_inside("Cast", self._meter.measure(result))
         return result
 
-    def __ms_dispatch__(self, operator: Any, arguments: Any, keywords: Any = None) -> Any:
-        result = operator(*arguments, **(keywords or {}))
-        watched = self._running and not self._busy and running.get() is None
-        if watched and not operator.name.startswith(_UNINITIALISED):
-            with self._unwatched():
-                self._judge(operator.name, (arguments, keywords), float_tensors(result))
-        return result
-
-    def _judge(self, name: str, arguments: Any, results: list[Tensor]) -> None:
-        tally, wide = self._running[-1]
-        operands = float_tensors(arguments)
-        # A 310P runs a float32 product in float16 all the same, unless `amp` protects it.
-        multiplies = is_product(name) and not (tally.changes and tally.changes.excluded)
-        is_narrow = multiplies or name.startswith(FLOAT16_ONLY)
-        if not is_narrow and (tally.changes or any(_is_among(each, wide) for each in operands)):
-            if not tally.changes:
-                wide.update((each.data_ptr(), each) for each in results if each.dtype == ms.float32)
+    def launched(self, operator: str, arguments: Any, result: Any) -> None:
+        if operator.startswith(_UNINITIALISED):
+            return
+        tally, operands, results = self._tally, float_tensors(arguments), float_tensors(result)
+        # A 310P runs these in float16 whatever their type, unless they are protected.
+        is_narrow = is_product(operator) or is_pooling(operator)
+        is_narrow &= not (self._prepared and can_be_protected(operator))
+        if not is_narrow and (self._prepared or any(map(self.is_wide, operands))):
+            if not self._prepared:
+                wide = (each for each in results if each.dtype == ms.float32)
+                self._wide[-1].update((each.data_ptr(), each) for each in wide)
             results = [each for each in results if each.dtype == ms.float16]
-        elif multiplies or "Norm" in name:  # Here a huge operand is no mask.
-            adds_a_mask = any(word in name.lower() for word in _ADD_A_MASK)
+        elif is_product(operator) or "Norm" in operator:  # Here a huge operand is no mask.
+            adds_a_mask = any(word in operator.lower() for word in _ADD_A_MASK)
             for each in operands:
-                tally.add_inside(name, self._meter.measure(each, masks=adds_a_mask))
+                tally.add_inside(operator, self._meter.measure(each, masks=adds_a_mask))
         for each in results[:1]:  # Further ones are indices, statistics or scratch memory.
-            tally.add_inside(name, self._meter.measure_result(each, arguments))
-
-    @contextmanager
-    def _unwatched(self) -> Iterator[None]:
-        self._busy = True
-        try:
-            yield
-        finally:
-            self._busy = False
-
-
-def _is_among(tensor: Tensor, tensors: dict[int, Tensor]) -> bool:
-    return bool(tensors) and tensor.data_ptr() in tensors
+            seen = self._meter.measure_result(each, arguments)
+            false_masks = count_false_masks(operator, arguments, each)
+            tally.add_inside(operator, seen._replace(overflowed=max(seen.overflowed, false_masks)))

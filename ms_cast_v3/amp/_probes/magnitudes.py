@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor
 
-from .._core import cpu
-from .._core.bits import Bits
-from .._core.losses import cast_counting
-from .._mindspore.tensors import TYPE_NAMES, to_bits
+from ..._core import cpu
+from ..._core.bits import Bits
+from ..._core.losses import cast_counting
+from ..._mindspore.tensors import TYPE_NAMES, to_bits
+from .watcher import float_tensors, leaves
 
 # Masks are -1e9, `finfo.min` or minus infinity, perhaps added to scores or scaled with them.
 _MASK_SIZE = 1e8
 _FLOAT16_MAX = 65504.0
 _NEAR_FLOAT16_MIN = (0.95 * _FLOAT16_MAX, 1.05 * _FLOAT16_MAX)
-_FLOATS = (ms.float16, ms.bfloat16, ms.float32)
 # The least magnitude that float16 turns into infinity.
 _OVERFLOW = 65520.0
+# From a mask, these can only make another mask.
+_ARITHMETIC_NAMES = """
+    Add AddExt AddScalar Sub SubExt SubScalar Mul Muls Div Divs RealDiv
+    Sqrt Rsqrt Reciprocal Log Pow PowTensorScalar
+"""
 
 
 class Magnitudes(NamedTuple):
@@ -94,20 +99,26 @@ class Meter:
         return self.measure(result, masks=inherits, fills=fills)
 
 
+def count_false_masks(operator: str, arguments: Any, result: Tensor) -> int:
+    """Counts the ordinary values that arithmetic has made of huge ones.
+
+    A mask stands for infinity, so its size never matters. Where it does, it is a large number, and
+    float16 cannot hold it. Only a factor of zero may take a mask away.
+    """
+    if operator not in _ARITHMETIC_NAMES.split():
+        return 0
+    operands = [_values_of(each) for each in float_tensors(arguments)]
+    operands += [np.array(each, float) for each in leaves(arguments) if type(each) in (int, float)]
+    values = _values_of(result)
+    is_ordinary = np.abs(values) < _OVERFLOW
+    if operator.startswith("Mul"):
+        is_ordinary &= values != 0
+    counts = (np.isfinite(each) & (np.abs(each) >= _MASK_SIZE) & is_ordinary for each in operands)
+    return max(map(np.count_nonzero, counts), default=0)
+
+
 def _values_of(tensor: Tensor) -> Bits:
     bits = np.ascontiguousarray(to_bits(tensor))
     if tensor.dtype != ms.float32:
         bits = cpu.cast(bits, TYPE_NAMES[tensor.dtype], "float32")
     return bits.view(np.float32)
-
-
-def leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, (tuple, list, Mapping)):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from leaves(item)
-    else:
-        yield value
-
-
-def float_tensors(value: Any) -> list[Tensor]:
-    return [each for each in leaves(value) if isinstance(each, Tensor) and each.dtype in _FLOATS]

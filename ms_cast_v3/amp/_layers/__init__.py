@@ -1,0 +1,1 @@
+"""The layers that `amp` knows, and how it takes them over."""

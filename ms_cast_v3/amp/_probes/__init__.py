@@ -1,0 +1,1 @@
+"""Runs one batch and reports on it."""

@@ -1,0 +1,1 @@
+"""A linear layer's product and its gradients, in each execution mode."""
