@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from ._model.source import Source
 from ._output.destination import Destination
+from ._plan.planning import SourcePlan
 from ._plan.rules import Rules
 from ._report import Report
-from ._run.conversion import Pass
+from ._run.conversion import count_losses, write_copy
 from ._run.stream import Progress
 
 
@@ -24,8 +25,8 @@ def inspect(
     """Report a checkpoint's types, and what `convert` would overflow, flush to zero or round.
 
     Args:
-        path: a safetensors, MindSpore or PyTorch file, a model folder, or, as a string, the
-            OWNER/MODEL of a model on Hugging Face.
+        path: a safetensors, MindSpore or PyTorch file, a model folder, or, as a string,
+            OWNER/MODEL on Hugging Face or modelscope:OWNER/MODEL.
         to: float16, bfloat16 or float32, spelled in any way that `cast_v3` takes.
         round_mode: as for `cast_v3`; by default to nearest, ties to even.
         progress: called now and then, on this thread, with the bytes done and the bytes in all.
@@ -34,7 +35,8 @@ def inspect(
         CheckpointError: the checkpoint is damaged, incomplete or in another format.
     """
     rules = Rules.resolve(to, round_mode)
-    return Pass(Source(path, with_other_files=False), rules, will_write=False).count(progress)
+    source = Source(path, with_other_files=False)
+    return count_losses(SourcePlan(source, rules, will_write=False), progress)
 
 
 def convert(
@@ -54,7 +56,8 @@ def convert(
     """Write a copy of a checkpoint with its float tensors cast, and report what that lost.
 
     FP8 and FP4 weights are dequantized. Other quantized layers, optimizer states, and what the
-    authors stored wider than the rest keep their bytes; the report's notes say which.
+    authors stored wider than the rest keep their bytes, and a tensor that would go wholly to zero
+    is stored as float32. The report's notes say which.
     The source is never changed, and `dst` appears whole or not at all.
 
     Args:
@@ -64,7 +67,7 @@ def convert(
         keep: shell-style patterns for the names of tensors to store as float32.
             One with a slash, such as "vae/*", also sees the tensor's folder.
         copy: such patterns for the tensors to leave byte for byte.
-        narrow_all: also cast optimizer states, and tensors that were stored wider than the rest.
+        narrow_all: also cast optimizer states, wider tensors, and those that go wholly to zero.
         keep_quantized: leave FP8 and FP4 weights and their scales as they are.
         force: replace `dst` if it is a file or a checkpoint, and holds no part of the source.
 
@@ -76,7 +79,7 @@ def convert(
     rules = Rules.resolve(to, round_mode, saturate, keep, copy, narrow_all, keep_quantized)
     source = Source(src, with_other_files=True)
     destination = Destination(dst, source, force)
-    conversion = Pass(source, rules, will_write=True)
-    with destination.staging(conversion.new_nbytes) as root:
-        report = conversion.write(root, progress)
+    plan = SourcePlan(source, rules, will_write=True)
+    with destination.staging(plan.new_nbytes) as root:
+        report = write_copy(plan, root, progress)
     return replace(report, destination=destination.name, notes=(*report.notes, *destination.notes))

@@ -1,19 +1,14 @@
-"""The error that every fault in a checkpoint becomes, and text that is safe to show."""
+"""The error that every fault in a checkpoint becomes."""
 
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-
-def printable(text: object) -> str:
-    """Spell out control characters, so that a name from a file cannot drive the terminal."""
-    if (plain := str(text)).isprintable():
-        return plain
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain)
+from ._wording import printable
 
 
 class Option(NamedTuple):
@@ -82,11 +77,3 @@ def blaming(path: Path, action: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise failure(path, action, error) from error
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def some_of(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

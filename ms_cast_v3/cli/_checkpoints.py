@@ -1,28 +1,25 @@
-"""What `inspect` and `convert` share: options, the progress line, and printing the outcome."""
+"""What `inspect` and `convert` share: their options, and how they print the outcome."""
 
 from __future__ import annotations
 
 import argparse
-import os
 import sys
-import time
 from collections.abc import Callable
-from typing import TextIO
 
 from .._core import cpu
 from .._core.options import resolve_dtype, resolve_round_mode
 from .._core.table import ROUND_MODES
 from ..checkpoint import CheckpointError, Report, TensorOverflowError
-from ..checkpoint._errors import Option, printable
+from ..checkpoint._errors import Option
 from ..checkpoint._plan.rules import TARGETS
-from ..checkpoint._report.report import format_bytes
+from ..checkpoint._wording import printable
 from ._common import checked
+from ._progress import ProgressLine, log, silence
 
 SOURCE_HELP = (
-    "a model folder, a safetensors, MindSpore or PyTorch file, or OWNER/MODEL on Hugging Face"
+    "a model folder, a safetensors, MindSpore or PyTorch file, OWNER/MODEL on Hugging Face, "
+    "or modelscope:OWNER/MODEL"
 )
-
-_LOG_INTERVAL_SECONDS = 5.0
 
 
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,36 +36,10 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MODE",
         help=f"{', '.join(ROUND_MODES)} (default: to nearest, ties to even)",
     )
-    parser.add_argument("--all", action="store_true", help="list every tensor, not just the worst")
+    parser.add_argument(
+        "--all", action="store_true", help="list every tensor, not just those that matter"
+    )
     parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
-
-
-class ProgressLine:
-    """Redraws one line on a terminal. A log gets a line every few seconds, and one at the end."""
-
-    def __init__(self, verb: str, stream: TextIO | None, is_wanted_in_logs: bool) -> None:
-        self._verb, self._stream = verb, stream
-        self._is_terminal = stream is not None and stream.isatty()
-        self._is_wanted_in_logs = is_wanted_in_logs
-        self._start = self._last_logged = time.monotonic()
-        self._has_logged_end = False
-
-    def __call__(self, done: int, total: int) -> None:
-        now = time.monotonic()
-        line = (
-            f"{self._verb} {100 * done // total if total else 100:3}%  "
-            f"{format_bytes(done)} of {format_bytes(total)}  {now - self._start:.1f} s"
-        )
-        is_due = done == total or now - self._last_logged >= _LOG_INTERVAL_SECONDS
-        if self._is_terminal:
-            _log(self._stream, f"\r{line}\x1b[K")
-        elif self._is_wanted_in_logs and is_due and not self._has_logged_end:
-            _log(self._stream, f"{line}\n")
-            self._last_logged, self._has_logged_end = now, done == total
-
-    def clear(self) -> None:
-        if self._is_terminal:
-            _log(self._stream, "\r\x1b[K")
 
 
 def run_and_report(
@@ -78,7 +49,7 @@ def run_and_report(
     try:
         cpu.library()
     except (RuntimeError, ValueError) as error:  # It was never built, or a setting is wrong.
-        _log(sys.stderr, f"error: {error}\n")
+        log(sys.stderr, f"error: {error}\n")
         return 1
     try:
         try:
@@ -86,7 +57,7 @@ def run_and_report(
         finally:
             progress.clear()
     except CheckpointError as error:
-        _log(sys.stderr, f"error: {error.worded(Option.as_flag)}\n")
+        log(sys.stderr, f"error: {error.worded(Option.as_flag)}\n")
         if arguments.json and isinstance(error, TensorOverflowError):
             _print_report(error.report, arguments)
         return 1
@@ -106,23 +77,9 @@ def _print_report(report: Report, arguments: argparse.Namespace) -> int:
             sys.stdout.write(piece.encode(encoding, "backslashreplace").decode(encoding))
         sys.stdout.flush()
     except OSError as error:
-        _silence(sys.stdout)
+        silence(sys.stdout)
         if not isinstance(error, BrokenPipeError):  # As when `| head` has seen enough.
             done = f" {printable(report.destination)} is complete." if report.destination else ""
-            _log(sys.stderr, f"error: cannot print the report: {error.strerror}.{done}\n")
+            log(sys.stderr, f"error: cannot print the report: {error.strerror}.{done}\n")
             return 1
     return 0
-
-
-def _log(stream: TextIO | None, text: str) -> None:
-    """A log that is closed or full is no reason to stop a conversion."""
-    if stream is not None:
-        try:
-            print(text, end="", file=stream, flush=True)
-        except OSError:
-            _silence(stream)
-
-
-def _silence(stream: TextIO) -> None:
-    """Python would fail again, flushing at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from functools import partial
 
 from .. import checkpoint
-from ._checkpoints import SOURCE_HELP, ProgressLine, add_shared_arguments, run_and_report
+from ._checkpoints import SOURCE_HELP, add_shared_arguments, run_and_report
+from ._progress import ProgressLine
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -36,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--narrow-all",
         action="store_true",
-        help="also cast optimizer states, and tensors that were stored wider than the rest",
+        help="also cast optimizer states, wider tensors, and those that go wholly to zero",
     )
     parser.add_argument(
         "--keep-quantized",

@@ -7,7 +7,8 @@ import sys
 from functools import partial
 
 from .. import checkpoint
-from ._checkpoints import SOURCE_HELP, ProgressLine, add_shared_arguments, run_and_report
+from ._checkpoints import SOURCE_HELP, add_shared_arguments, run_and_report
+from ._progress import ProgressLine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,7 +13,7 @@ import pytest
 from ms_cast_v3._core import cpu
 from ms_cast_v3.checkpoint import inspect
 from ms_cast_v3.cli import main
-from ms_cast_v3.cli._checkpoints import ProgressLine
+from ms_cast_v3.cli._progress import ProgressLine
 from tests.checkpoint.files import bits_in, entry, floats, framed, load, save, save_quantized
 
 HOSTILE = "-a\x1b]0;title\x07\x9b2J\u202e\r\nb"
@@ -42,7 +42,12 @@ def lossy(tmp_path):
 def test_inspect_as_text(run, lossy):
     status, printed, errors = run("inspect", lossy)
     assert (status, errors) == (0, "")
-    assert printed.splitlines()[2:] == [
+    assert printed.splitlines() == [
+        "Weights only, not activations: float16 would change 5 of 8 values, 1 of them to zero; "
+        "1 in 1 tensor would overflow: use --keep or --saturate.",
+        "",
+        str(lossy),
+        "",
         "type      cast to  tensors  values  size",
         "bfloat16  float16        4       8  16 B",
         "int64     (stays)        1       2  16 B",
@@ -53,14 +58,9 @@ def test_inspect_as_text(run, lossy):
         "rounded     bfloat16  [3]            0        0        3  8.9407e-08",
         "",
         "Note: NaN already in the source: exact.",
-        "",
-        "Weights only, not activations: float16 would change 5 of 8 values, 1 of them to zero; "
-        "1 in 1 tensor would overflow: use --keep or --saturate.",
     ]
     assert "\nids  " in run("inspect", lossy, "--all")[1]
-    assert run("inspect", lossy, "--to", "fp32")[1].endswith(
-        "float32 holds all 8 values exactly.\n"
-    )
+    assert "float32 holds all 8 values exactly.\n" in run("inspect", lossy, "--to", "fp32")[1]
 
 
 def test_inspect_as_json(run, lossy):
@@ -88,10 +88,16 @@ def test_float64_counts_are_json_too(run, tmp_path):
 
 
 def test_a_long_report_is_cut(run, tmp_path):
-    source = save(tmp_path / "in", {f"w{n}": floats([1e-30] * (n + 1)) for n in range(12)})
+    source = save(tmp_path / "in", {f"w{n}": floats([1] + [1e-30] * (n + 1)) for n in range(12)})
     lines = run("inspect", source)[1].splitlines()
-    assert [line.split()[0] for line in lines[6:16]] == [f"w{n}" for n in range(11, 1, -1)]
-    assert lines[16] == "and 2 more with losses; --all lists them"
+    assert [line.split()[0] for line in lines[8:18]] == [f"w{n}" for n in range(11, 1, -1)]
+    assert lines[18] == "and 2 more with losses; --all lists them"
+
+
+def test_slight_losses_are_not_listed(run, tmp_path):
+    source = save(tmp_path / "in", {"w": floats([1] * 999 + [1e-30])})
+    last = run("inspect", source)[1].splitlines()[-1]
+    assert last == "The losses in 1 tensor are slight; --all lists them."
 
 
 def test_the_advice_after_an_overflow_works_as_printed(run, lossy, out):
@@ -102,7 +108,7 @@ def test_the_advice_after_an_overflow_works_as_printed(run, lossy, out):
     assert status == 0
     assert load(out)["it's [big]"][0] == "F32"
     assert errors.startswith("converting 100%")
-    assert printed.endswith("float16 changed 4 of 8 values, 1 of them to zero; none overflows.\n")
+    assert "stored as float32; float16 changed 4 of 8 values, 1 of them to zero; none" in printed
 
 
 def test_convert_passes_its_options_on(run, lossy, out):

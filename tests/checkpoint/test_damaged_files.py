@@ -108,7 +108,7 @@ def test_fuzzed_files_are_read_as_the_library_reads_them_or_refused(tmp_path_fac
 @given(st.lists(st.text().filter("__metadata__".__ne__), unique=True, max_size=3), st.text())
 def test_any_name_survives_and_is_shown_safely(tmp_path_factory, names, note):
     source, out = (tmp_path_factory.getbasetemp() / name for name in ("named", "renamed"))
-    save(source, {name: floats([1e-30]) for name in names}, {note: note})
-    report = convert(source, out, force=True)
-    assert load(out) == dict.fromkeys(names, ("F16", (1,), bytes(2)))
+    save(source, {name: floats([0, 1e-30]) for name in names}, {note: note})
+    report = convert(source, out, force=True, narrow_all=True)
+    assert load(out) == dict.fromkeys(names, ("F16", (2,), bytes(4)))
     assert str(report).replace("\n", "").isprintable()

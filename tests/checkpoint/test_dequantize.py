@@ -1,5 +1,7 @@
 """FP8 and FP4 layouts, against ml_dtypes' elements and NumPy's float32 arithmetic."""
 
+import json
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -231,6 +233,16 @@ PAIR = {"l.weight": E4M3, "l.weight_scale": scales("F32", 40, 1)}
         ({**PAIR, "l.weight_zero_point": codes("F8_E4M3", 40, 1)}, compressed(), "zero_point"),
         ({**PAIR, "l.weight_g_idx": ("I32", np.zeros(96, np.int32))}, compressed(), "g_idx"),
         ({**PAIR, "m.weight_scale": scales("BF16")}, FP8, "'m.weight_scale'.* no place"),
+        (
+            {"l.weight": codes("F8_E4M3", 2, 5, 5), "l.weight_scale": scales("F32", 2, 5)},
+            FP8,
+            "fit it in two ways",
+        ),
+        (
+            {"l.weight": codes("F8_E4M3", 1, 2**21 + 1), "l.weight_scale": scales("F32")},
+            FP8,
+            "longer than the limit of 2,097,152 values",
+        ),
         (PAIR, {**FP8, "weight_block_size": ["1", 96]}, "not two whole numbers"),
         (PAIR, {"quant_algo": "NVFP4_AWQ"}, "NVFP4_AWQ"),
         (PAIR, {**compressed(), "transform_config": {"config_groups": {"u": 1}}}, "rotations"),
@@ -259,7 +271,78 @@ def test_copying_one_quantized_weight_keeps_the_model_quantized(tmp_path, out):
     assert load_json(out / "config.json") == load_json(source / "config.json")
 
 
-def test_a_lone_file_is_not_guessed_at(tmp_path, out):
-    source = save(tmp_path / "in", PAIR)
-    assert "only in a folder" in convert(source, out).notes[1]
-    assert load(out) == load(source)
+@pytest.mark.parametrize(
+    ("scale_name", "scale", "block", "more"),
+    [
+        (SCALE, scales("F32", 40, 1), (1, 96), {}),
+        (INV, scales("F32", 1, 1), (40, 96), {}),
+        ("scale_weight", scales("F32"), (40, 96), {"scaled_fp8": codes("F8_E4M3", 2)}),
+    ],
+    ids=["rows", "one block", "ComfyUI"],
+)
+def test_a_lone_file_whose_tensors_show_the_scheme(tmp_path, out, scale_name, scale, block, more):
+    convert(save(tmp_path / "in", {"l.weight": E4M3, f"l.{scale_name}": scale, **more}), out)
+    assert_holds(out, product(E4M3, values(scale).reshape(-1, 1), block))
+
+
+def test_comfyui_s_markers_give_bytes_their_type_or_refuse_them(tmp_path, out):
+    def file(form):
+        marker = np.frombuffer(json.dumps({"format": form}).encode(), np.uint8)
+        tensors = {**PAIR, "l.weight": ("U8", E4M3[1]), "l.comfy_quant": ("U8", marker)}
+        return save(tmp_path / form, tensors)
+
+    with pytest.raises(CheckpointError, match=r"ComfyUI's format for 'l\.weight' is not known"):
+        convert(file("nvfp4"), out)
+    convert(file("float8_e4m3fn"), out)
+    assert_holds(out, product(E4M3, values(PAIR["l.weight_scale"]), (1, 96)))
+
+
+def test_a_lone_file_that_was_cast_whole_has_no_scales(tmp_path, out):
+    tensors = {"l.weight": E4M3, "l.bias": codes("F8_E5M2", 40)}
+    convert(save(tmp_path / "in", tensors), out, "float32")
+    assert load(out) == {name: stored(("F32", values(each))) for name, each in tensors.items()}
+
+
+def test_a_lone_file_that_shows_no_scheme_fails_unless_it_is_kept(tmp_path, out):
+    source = save(tmp_path / "in", {"l.weight": E4M3, "norm.weight": floats([1])})
+    with pytest.raises(CheckpointError, match=r"no config names the method.*keep_quantized=True"):
+        convert(source, out)
+    for report in (inspect(source), convert(source, out, keep_quantized=True)):
+        assert "1 tensor is not cast (quantized)" in report.verdict
+        assert "exactly" not in report.verdict
+
+
+def test_each_layer_of_a_mixed_model_has_its_own_layout(tmp_path, out):
+    grid, overall = scales("F8_E4M3", 40, 6), scales("F32")
+    config = compressed(block_structure=[16, 32])
+    config["config_groups"]["group_1"] = {"weights": {"type": "float", "group_size": 16}}
+    rows, blocks = scales("BF16", 40, 1), scales("F32", 3, 3)
+    tensors = {
+        **{"rows.weight": E4M3, "rows.weight_scale": rows},
+        **{"blocks.weight": E4M3, "blocks.weight_scale": blocks},
+        **{"nv.weight_packed": NIBBLES, "nv.weight_scale": grid, "nv.weight_global_scale": overall},
+    }
+    convert(save_quantized(tmp_path, tensors, config), out, "float32")
+    expected = {
+        "rows.weight": product(E4M3, values(rows), (1, 96)),
+        "blocks.weight": product(E4M3, values(blocks), (16, 32)),
+        "nv.weight": product(NIBBLES, values(grid) / values(overall), (1, 16)),
+    }
+    assert load(out / "model.safetensors") == {k: stored(("F32", v)) for k, v in expected.items()}
+
+
+@pytest.mark.parametrize("rows", [8, 16])
+def test_fbgemm_s_experts_have_a_scale_for_each_column_even_when_square(tmp_path, out, rows):
+    weight, scale = codes("F8_E4M3", 2, rows, 8), scales("F32", 2, 8, 1)
+    tensors = {"l.weight": weight, "l.weight_scale": scale}
+    convert(save_quantized(tmp_path, tensors, {"quant_method": "fbgemm_fp8"}), out)
+    assert_holds(out / "model.safetensors", values(weight) * values(scale).swapaxes(1, 2))
+
+
+def test_modelopt_s_fused_nvfp4_experts_are_stored_transposed(tmp_path, out):
+    weight, grid, overall = codes("U8", 2, 16, 5), scales("F8_E4M3", 2, 2, 5), scales("F32")
+    tensors = {"l.weight": weight, "l.weight_scale": grid, "l.weight_scale_2": overall}
+    convert(save_quantized(tmp_path, tensors, {"quant_algo": "NVFP4"}), out, "float32")
+    scale = (values(grid) * values(overall)).swapaxes(1, 2)
+    expected = product(("U8", weight[1].swapaxes(1, 2)), scale, (1, 16)).swapaxes(1, 2)
+    assert_holds(out / "model.safetensors", expected, "float32")

@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from ms_cast_v3.checkpoint import CheckpointError, convert
-from ms_cast_v3.checkpoint._output import destination as _destination
+from ms_cast_v3.checkpoint._output import renaming as _renaming
 from ms_cast_v3.checkpoint._output import staging as _staging
 from tests.checkpoint.files import SHARDS, floats, load, save, snapshot
 
@@ -27,7 +27,7 @@ def expected(model, tmp_path_factory):
 @pytest.fixture(params=["renameat2", "two renames"])
 def renaming(request, monkeypatch):
     if request.param == "two renames":
-        monkeypatch.setattr(_destination, "_rename_with_flags", lambda *_: False)
+        monkeypatch.setattr(_renaming, "_rename_with_flags", lambda *_: False)
 
 
 def fill(folder):
@@ -227,7 +227,7 @@ def test_a_kill_between_two_renames_is_undone_by_the_next_run(model, out, monkey
         rename(source, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_destination, "_rename_with_flags", lambda *_: False)
+        patch.setattr(_renaming, "_rename_with_flags", lambda *_: False)
         patch.setattr(_staging, "_discard", lambda folder, lock, *_: os.close(lock))
         patch.setattr(os, "rename", die_before_publishing)
         with pytest.raises(KeyboardInterrupt):
@@ -276,7 +276,7 @@ def test_a_leftover_without_its_lock_is_removed(model, out, monkeypatch):
     assert set(out.parent.iterdir()) == {model, out}
 
 
-@pytest.mark.parametrize("moment", [(fcntl, "flock"), (_destination, "_rename_with_flags")])
+@pytest.mark.parametrize("moment", [(fcntl, "flock"), (_renaming, "_rename_with_flags")])
 def test_a_parallel_run_fails_nobody(model, out, expected, monkeypatch, moment):
     original = getattr(*moment)
 

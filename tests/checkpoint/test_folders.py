@@ -96,7 +96,7 @@ def test_sub_folders_have_their_own_weights_and_configs(tmp_path, out):
     source = tmp_path / "管道"
     for part in ("unet", "vae", "text_encoder"):
         save_json(source / part / "config.json", CONFIG)
-    save(source / "unet" / "model.safetensors", {"w": floats([1e-30])})
+    save(source / "unet" / "model.safetensors", {"w": floats([1, 1e-30])})
     save(tmp_path / "shared" / "权重.safetensors", {"w": floats([2])})
     (source / "vae" / "linked").symlink_to(tmp_path / "shared")
     (source / "text_encoder" / "model.onnx").write_bytes(b"\x08")

@@ -27,7 +27,9 @@ def test_wider_tensors_stay_wide_only_if_narrowing_would_change_them(tmp_path, o
     }
     assert kept_by(report) == kept_by(inspect(source)) == {"A_log": "wide", "late": "wide"}
     assert "narrow wider tensors again" in report.notes[1]
-    assert report.verdict == "Weights only, not activations: float16 holds all 2 values exactly."
+    assert report.verdict.endswith(
+        "2 tensors are not cast (wide); none of the 2 values that are cast changes."
+    )
     assert kept_by(convert(source, out, narrow_all=True, force=True)) == {}
 
 
@@ -47,11 +49,25 @@ def test_a_float32_model_is_narrowed(tmp_path):
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_optimizer_states_keep_their_values(tmp_path, out, dtype):
     states = ["moment2.w", "adam_v.w", "accum.w", "optimizer.state.0.step", "state.0.exp_avg_sq"]
-    tensors = dict.fromkeys([*states, "w", "linear.weight"], floats([1e-12], dtype))
+    tensors = dict.fromkeys([*states, "w", "linear.weight"], floats([1, 1e-12], dtype))
     report = convert(save(tmp_path / "in", tensors), out)
     assert kept_by(report) == dict.fromkeys(states, "optimizer")
     assert all(load(out)[name] == stored(tensors[name]) for name in states)
     assert convert(tmp_path / "in", out, narrow_all=True, force=True).flushed == len(tensors)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_tensor_that_would_go_wholly_to_zero_stays_wide(tmp_path, out, dtype):
+    tiny = [2.0**-40, 0, -(2.0**-60)]
+    tensors = {"tiny": floats(tiny, dtype), "w": floats([1, 2.0**-40], dtype)}
+    source = save(tmp_path / "in", tensors)
+    report = convert(source, out)
+    assert kept_by(report) == kept_by(inspect(source)) == {"tiny": "tiny"}
+    assert load(out) == {
+        "tiny": stored(floats(tiny, "float32")),
+        "w": stored(floats([1, 0], "float16")),
+    }
+    assert (report.flushed, convert(source, out, narrow_all=True, force=True).flushed) == (1, 3)
 
 
 LAYERS = {
@@ -73,8 +89,9 @@ def test_quantized_layers_keep_their_bytes_under_every_option(tmp_path, out, met
     settings = {"quant_method": method, "dtype": "bfloat16"} if is_declared else None
     plain = {"l.bias": floats([1]), "norm.weight": floats([1])}
     source = save_quantized(tmp_path, packed | plain, settings)
+    is_bare_fp8 = method in ("quanto", "quark") and not is_declared
     for options in ({}, {"keep": "*"}, {"saturate": True, "narrow_all": True}):
-        report = convert(source, out, force=True, **options)
+        report = convert(source, out, force=True, keep_quantized=is_bare_fp8, **options)
         result = load(out / "model.safetensors")
         assert all(result[name] == stored(tensor) for name, tensor in packed.items())
         assert kept_by(report) == dict.fromkeys(packed, "quantized")

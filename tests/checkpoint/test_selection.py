@@ -1,15 +1,10 @@
-"""Which weights of a folder are its model, on the disk and on Hugging Face."""
+"""Which weights of a folder are its model."""
 
 import os
-import shutil
-import sys
-from fnmatch import fnmatchcase
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from ms_cast_v3.checkpoint import CheckpointError, convert, inspect, read_tensors
+from ms_cast_v3.checkpoint import convert, inspect, read_tensors
 from tests.checkpoint.files import (
     INDEX,
     LFS_POINTER,
@@ -104,62 +99,12 @@ def test_nothing_beside_the_model_can_stop_it(model, out):
         assert sum(cause in note for note in report.notes) == 1, cause
 
 
-@pytest.fixture
-def hub(model, tmp_path, monkeypatch):
-    """Stands in for the client, serves `model` as someone/model, and returns its cache."""
-    cache = tmp_path / "cache" / "0123abc"
-
-    def files():
-        return [name for name, content in snapshot(model).items() if content is not True]
-
-    def model_info(name, revision):
-        if name != "someone/model" or not model.exists():
-            raise OSError("404 Client Error")
-        return SimpleNamespace(siblings=[SimpleNamespace(rfilename=each) for each in files()])
-
-    def snapshot_download(name, allow_patterns, revision, local_files_only=False):
-        if local_files_only and not cache.exists():
-            raise FileNotFoundError(name)
-        for file in files():
-            if any(fnmatchcase(file, each) for each in allow_patterns):
-                (cache / file).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(model / file, cache / file)
-        return str(cache)
-
-    client = SimpleNamespace(model_info=model_info, snapshot_download=snapshot_download)
-    monkeypatch.setitem(sys.modules, "huggingface_hub", client)
-    monkeypatch.chdir(tmp_path)
-    return cache
-
-
-def test_a_name_fetches_only_what_is_needed(model, hub, out):
-    save(model / "2_Dense" / "model.safetensors", {"w": floats([1])})
-    save_json(model / "2_Dense" / "config.json", {})
-    convert(model, "expected")
-    for name in (
-        "pytorch_model.bin",
-        "consolidated.safetensors",
-        "onnx/config.json",
-        "a.png",
-        "original/x",
-    ):
-        save(model / name, {})
-    assert inspect("someone/model").path == "someone/model"
-    assert not (hub / "tokenizer.json").exists()
-    convert("someone/model@main", out)
-    assert snapshot(out) == snapshot(Path("expected"))
-    assert snapshot(hub).keys() == snapshot(out).keys()
-    shutil.rmtree(model)
-    assert inspect("someone/model").values == 6, "without the network, the cache serves"
-
-
-@pytest.mark.usefixtures("hub")
-def test_a_wrong_name_or_a_missing_client_is_explained(monkeypatch):
-    with pytest.raises(CheckpointError, match=r"no such model \(404"):
-        inspect("someone/else")
-    for mistyped in ("model/sub", "someone/w.safetensors", Path("someone/model")):
-        with pytest.raises(CheckpointError, match="Check the path"):
-            inspect(mistyped)
-    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(CheckpointError, match="pip install huggingface_hub"):
-        inspect("someone/model")
+def test_of_several_indexes_the_one_whose_shards_are_there_counts(tmp_path):
+    for index, shard in {
+        "model.safetensors.index.json": "model-00001-of-00001.safetensors",
+        "model.safetensors.index.fp16.json": "model.fp16-00001-of-00001.safetensors",
+    }.items():
+        save_json(tmp_path / index, {"weight_map": {"w": shard}})
+    save(tmp_path / shard, {"w": floats([1, 2])})
+    save_json(tmp_path / "config.json", {})
+    assert [tensor.file for tensor in inspect(tmp_path).tensors] == [shard]

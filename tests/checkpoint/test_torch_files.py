@@ -15,6 +15,7 @@ import re
 import shutil
 import zipfile
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -65,13 +66,13 @@ def view(*arguments):
 
 @pytest.mark.parametrize("source", [ZIP, LEGACY], ids=["zip", "legacy"])
 def test_views_and_shared_storage_become_whole_tensors(source, out):
-    convert(source, out)
+    convert(source, out, keep_quantized=True)
     fp8 = {"fp8": ("F8_E4M3", (2,), b"\x38\x38")} if source == ZIP else {}
     assert load(out) == {**EXPECTED, **fp8}
     with safe_open(out, "numpy") as file:
         assert file.metadata() == {"format": "pt", "torch_values": json.dumps({"epoch": 3})}
     with pytest.raises(CheckpointError, match=r"use the ending \.safetensors"):
-        convert(source, out.with_suffix(".bin"))
+        convert(source, out.with_suffix(".bin"), keep_quantized=True)
 
 
 def test_a_sharded_folder_gets_the_names_that_transformers_looks_for(tmp_path, out):
@@ -152,7 +153,8 @@ def test_both_forms_that_torch_npu_writes(out):
 def test_values_that_do_not_match_their_crc_are_refused(tmp_path, out):
     values, path = floats(BASE)[1].tobytes(), tmp_path / "model.bin"
     path.write_bytes(ZIP.read_bytes().replace(values, bytes(len(values))))
-    for operation in (inspect, lambda path: convert(path, out), lambda p: list(read_tensors(p))):
+    converting = partial(convert, dst=out, keep_quantized=True)
+    for operation in (inspect, converting, lambda path: list(read_tensors(path))):
         with pytest.raises(CheckpointError, match="does not match its stored CRC"):
             operation(path)
 

@@ -137,7 +137,7 @@ def test_all_but_the_floats_is_kept(tmp_path, out):
     values = {"": 2.5, "empty": np.zeros((3, 0)), '权重 "1"\n': [[1, -0.0, np.inf]]}
     metadata = {"format": "pt", "note": "bfloat16 模型\x1b"}
     tensors = {**untouched, **{name: floats(value) for name, value in values.items()}}
-    report = convert(save(tmp_path / "in", tensors, metadata), out)
+    report = convert(save(tmp_path / "in", tensors, metadata), out, keep_quantized=True)
 
     expected = {**untouched, **{name: floats(value, "float16") for name, value in values.items()}}
     assert load(out) == {name: stored(tensor) for name, tensor in expected.items()}
@@ -162,7 +162,7 @@ def test_the_format_label_is_one_that_transformers_takes(tmp_path, out, label, n
 def test_packed_tensors_and_impossible_shapes_pass_through(tmp_path, out):
     header = {"f4": entry("F4", [2, 2], 0, 2), "void": entry("BF16", [0, 2**63], 2, 2)}
     (tmp_path / "in").write_bytes(framed(header, b"\x12\x34"))
-    convert(tmp_path / "in", out)
+    convert(tmp_path / "in", out, keep_quantized=True)
     assert load(out) == {"f4": ("F4", (2, 2), b"\x12\x34"), "void": ("F16", (0, 2**63), b"")}
     assert sorted(bits.tolist() for *_, bits in read_tensors(out)) == [[], [0x12, 0x34]]
 
@@ -202,7 +202,7 @@ def test_an_overflow_stops_and_names_every_tensor(overflowing, out, mode):
 def test_keep_must_cover_every_overflow(overflowing, out):
     with pytest.raises(TensorOverflowError, match="1 value in 1 tensor"):
         convert(overflowing, out, keep="layer.*")
-    report = convert(overflowing, out, keep=["layer.*", "big[0]"])
+    report = convert(overflowing, out, keep=["layer.*", "big[0]"], narrow_all=True)
     assert load(out / "a.safetensors") == {
         "fine": stored(floats([0], "float16")),
         "big[0]": stored(floats([2**17], "float32")),

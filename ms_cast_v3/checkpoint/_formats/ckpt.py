@@ -28,7 +28,7 @@ from .weights import (
     StoredTensor,
     Transfer,
     WeightFile,
-    shared,
+    interned,
 )
 
 SLICE_BYTES = 512 << 20  # As MindSpore slices; protobuf cannot read a record of 2 GiB.
@@ -199,7 +199,7 @@ class _Parser:
                         raise self._damaged(field.offset, f"tensor '{tag}' has an invalid shape")
         if content is None or not tensor_type.isalnum():
             raise self._damaged(message.offset, f"tensor '{tag}' lacks its type or its values")
-        return _Record(tag, sys.intern(tensor_type), shared(tuple(dims)), content)
+        return _Record(tag, sys.intern(tensor_type), interned(tuple(dims)), content)
 
     def _fields(
         self, message: Extent, keys: tuple[int, ...], most: float = math.inf

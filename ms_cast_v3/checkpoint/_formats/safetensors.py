@@ -28,7 +28,7 @@ from .weights import (
     StoredTensor,
     Transfer,
     WeightFile,
-    shared,
+    interned,
 )
 
 MAX_HEADER_BYTES = 100_000_000  # The library's own limit.
@@ -166,7 +166,7 @@ def _parse(path: Path, offset: int) -> tuple[dict[str, str] | None, list[StoredT
         # The library has checked that the tensors follow one another without a gap.
         for name in file.offset_keys():
             view = file.get_slice(name)
-            code, shape = view.get_dtype(), shared(tuple(view.get_shape()))
+            code, shape = view.get_dtype(), interned(tuple(view.get_shape()))
             if code not in _DTYPE_OF:
                 raise fault(path, f"tensor '{name}' has the unknown type {code}.")
             if len(shape) > MAX_RANK:

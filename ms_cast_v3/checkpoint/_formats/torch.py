@@ -14,13 +14,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from .._errors import fault, some_of, truncated
+from .._errors import fault, truncated
+from .._wording import some_of
 from .archive import ZIP_START, Archive, Checksums, is_intact
 from .pickle import Dictionary, Global, RefusedError, Unpickler
 from .ranges import Extent, Reader
 from .safetensors import SafetensorsFile
 from .torch_contents import MAX_PICKLE_BYTES, Contents, Storage, TensorView
-from .weights import BITS, MAX_RANK, TOO_MANY_AXES, shared
+from .weights import BITS, MAX_RANK, TOO_MANY_AXES, interned
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 _LEGACY_COUNT_BYTES = 8
@@ -165,7 +166,7 @@ def _view(
         and _are_counts([start, *shape, *strides])
     ):
         raise ValueError("a tensor is not described")
-    shape = shared(tuple(shape))
+    shape = interned(tuple(shape))
     return TensorView(storage, storage.dtype, start, shape, _gaps(shape, tuple(strides)))
 
 

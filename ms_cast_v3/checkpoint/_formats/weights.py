@@ -34,7 +34,7 @@ TOO_MANY_AXES = f"has more axes than the limit of {MAX_RANK}"
 _Value = TypeVar("_Value", bound=tuple[int, ...])
 
 
-def shared(value: _Value) -> _Value:
+def interned(value: _Value) -> _Value:
     """One object for equal values, since a model repeats a few shapes many thousand times."""
     return cast("_Value", _first_seen(value))
 

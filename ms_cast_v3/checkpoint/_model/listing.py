@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -14,7 +15,9 @@ from .._errors import CheckpointError, blaming, fault
 MAX_FOLDER_DEPTH = 32
 
 # Records of where the source came from. They would be false of the copy, and .git is as large.
-_PROVENANCE = (".git", ".cache/huggingface")
+_PROVENANCE = (".git", ".cache/huggingface", ".msc", ".mdl", ".mv")
+# ModelScope's clients keep the files that they have not finished under these names.
+_PARTIAL = re.compile(r"\._____temp|.*\.(incomplete|parallel_tmp|(safetensors|bin|pth?)_\d+_\d+)")
 
 
 class _Stamp(NamedTuple):
@@ -36,7 +39,8 @@ class Listing:
     files: dict[Path, _Stamp] = field(default_factory=dict)
     #: Broken links, sockets and the like. They are an error only if the model needs them.
     unusable: dict[Path, CheckpointError] = field(default_factory=dict)
-    provenance: list[Path] = field(default_factory=list)
+    #: What each entry is that belongs to the download, and not to the model.
+    skipped: dict[Path, str] = field(default_factory=dict)
 
     def label(self, path: Path) -> str:
         """What reports call a file."""
@@ -76,7 +80,7 @@ def list_source(path: Path, only: Collection[Path] | None = None) -> Listing:
             raise fault(
                 path,
                 "there is no such file or folder. Check the path, or download the model first. "
-                "A name on Hugging Face has the form OWNER/MODEL.",
+                "A name on a hub has the form OWNER/MODEL or modelscope:OWNER/MODEL.",
             ) from None
     status = _status(path)
     if stat.S_ISDIR(status.st_mode):
@@ -123,7 +127,10 @@ def _walk(
         if wanted is not None and entry not in wanted:
             continue
         if any(entry.match(pattern) for pattern in _PROVENANCE):
-            listing.provenance.append(entry)
+            listing.skipped[entry] = "download history"
+            continue
+        if _PARTIAL.fullmatch(entry.name):
+            listing.skipped[entry] = "for unfinished downloads"
             continue
         try:
             status = _status(entry)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .._formats.detection import SUFFIXES, TORCH_SUFFIXES
-from .._formats.json_files import Document
+from .._formats.json_files import Document, shard_contents
 
 CONFIG = "config.json"
 PIPELINE = "model_index.json"
@@ -95,7 +95,19 @@ class Selection:
                 return file
         ranks = {name: rank for name in files if (rank := standard_rank(name))}
         ranks = {name: rank for name, rank in ranks.items() if CONFIG in files or not rank[1]}
-        return files[min(ranks, key=ranks.__getitem__)] if ranks else None
+        ranked = [files[name] for name in sorted(ranks, key=ranks.__getitem__)]
+        # A download of one variant often has every index. An adapter is no variant of the model.
+        forms = [file for file in ranked if not file.name.startswith("adapter")]
+        if len(forms) > 1 and forms[0] == ranked[0]:
+            return next(filter(self._has_weights, forms), forms[0])
+        return ranked[0] if ranked else None
+
+    def _has_weights(self, entry: Path) -> bool:
+        """Any shard will do, so that a download that was cut short is reported, not passed over."""
+        if not INDEX_NAME.fullmatch(entry.name):
+            return True
+        shards = (entry.parent / name for name in shard_contents(entry, self._load(entry)))
+        return any(shard.name in self._files[shard.parent] for shard in shards)
 
     def is_native(self, file: Path) -> bool:
         """Whether it is a safetensors file or a MindSpore .ckpt, or an index of such."""

@@ -6,60 +6,23 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
-from .._errors import CheckpointError, fault, some_of
+from .._errors import CheckpointError, fault
 from .._formats.detection import SUFFIXES, is_lfs_pointer, is_pickle, open_weights, read_head
 from .._formats.json_files import MAX_INDEX_BYTES, Document, load_document, shard_contents
-from .._formats.weights import StoredTensor, WeightFile
-from .._quantized.methods import SIDE_FILE, Method, declared_method
+from .._quantized.methods import MODELOPT_FILE, SIDE_FILE, Method, declared_method
+from .._wording import some_of
 from .hub import download, is_hub_name
 from .listing import list_source
-from .selection import CONFIG, INDEX_NAME, Selection, safetensors_name, standard_rank
+from .selection import CONFIG, INDEX_NAME, Selection, standard_rank
+from .weight_set import Index, WeightSet
 
 _SHARD_NAME = re.compile(r"(.*-)(\d{5,6})(-of-(\d{5,6})\..*)", re.DOTALL)
 
 
-class Index(NamedTuple):
-    #: With an empty weight map, which is large and is written anew.
-    document: Document
-    shards: list[Path]
-
-
-@dataclass
-class WeightSet:
-    """Files that are loaded together: one file, or a model's shards."""
-
-    #: The index, or the first file.
-    path: Path
-    files: list[WeightFile]
-    indexes: dict[Path, Index] = field(default_factory=dict)
-    #: Tensors that a later shard holds too. Loaders keep the last.
-    shadowed: set[StoredTensor] = field(default_factory=set)
-    config: Document | None = None
-    method: Method | None = None
-
-    def tensors(self, file: WeightFile | None = None) -> Iterator[StoredTensor]:
-        for each in [file] if file else self.files:
-            if self.shadowed:
-                yield from (tensor for tensor in each.tensors if tensor not in self.shadowed)
-            else:
-                yield from each.tensors
-
-    def new_paths(self) -> dict[Path, Path]:
-        """Where the copy of each of its files goes. PyTorch's become safetensors."""
-        renamed = {file.path for file in self.files if file.changes_format}
-        renamed |= {path for path, index in self.indexes.items() if renamed >= {*index.shards}}
-        return {
-            path: path.with_name(safetensors_name(path.name)) if path in renamed else path
-            for path in (*self.indexes, *(file.path for file in self.files))
-        }
-
-
 class Source:
-    """A weight file, a model folder, or a model on Hugging Face."""
+    """A weight file, a model folder, or a model on Hugging Face or ModelScope."""
 
     def __init__(self, given: str | os.PathLike[str], with_other_files: bool) -> None:
         self.notes: list[str] = []
@@ -76,12 +39,14 @@ class Source:
         #: The set that each opened weight file and index belongs to.
         self.owners: dict[Path, WeightSet] = {}
         self._names = [*self.listing.files, *self.listing.unusable]
-        self._selection = Selection(self._names, self.document, self.is_torch)
+        self._selection = Selection(self._names, self._load, self.is_torch)
         if self.listing.folders:
             self.model = self._open_model()
         else:
-            file = open_weights(self.path)
-            self.model = [self._own(WeightSet(self.path, [file], method=_method_beside(self.path)))]
+            file, method = open_weights(self.path), _method_beside(self.path)
+            self.model = [self._own(WeightSet(self.path, [file], method=method))]
+            if method:
+                self.notes.append(f"the {CONFIG} beside it names '{method.name}', and stays so.")
         files = (file for weights in self.model for file in weights.files)
         self.notes += [f"{self.label(file.path)} {file.remark}" for file in files if file.remark]
 
@@ -94,6 +59,12 @@ class Source:
         if file not in self._documents:
             self._documents[file] = load_document(self.listing.usable(file))
         return self._documents[file]
+
+    def _load(self, file: Path) -> Document:
+        """An index is too large to keep."""
+        if INDEX_NAME.fullmatch(file.name):
+            return load_document(self.listing.usable(file), MAX_INDEX_BYTES)
+        return self.document(file)
 
     def is_torch(self, file: Path) -> bool:
         head = read_head(file) if file in self.listing.files else b""
@@ -139,9 +110,10 @@ class Source:
         config = entry.with_name(CONFIG)
         if config in self.listing.files or config in self.listing.unusable:
             weights.config = self.document(config)
+        weights.method = self._method(entry.parent, weights.config or {})
         # Mistral's own form of the weights goes by params.json, which stays as it is.
-        if not (entry.name.startswith("consolidated") and self.owners):
-            weights.method = self._method(entry.parent, weights.config or {})
+        if weights.method and entry.name.startswith("consolidated") and self.owners:
+            weights.method = weights.method._replace(is_float=False)
         return self._own(weights)
 
     def _method(self, folder: Path, config: Document) -> Method | None:
@@ -160,7 +132,7 @@ class Source:
         return shard
 
     def _open_index(self, path: Path) -> WeightSet | None:
-        document = load_document(self.listing.usable(path), MAX_INDEX_BYTES)
+        document = self._load(path)
         contents = shard_contents(path, document)
         document["weight_map"] = {}
         shards = [self._shard(path.parent / name, f"; {path.name} lists it") for name in contents]
@@ -210,12 +182,12 @@ class Source:
 
 
 def _method_beside(file: Path) -> Method | None:
-    """A file taken out of its model is as quantized as that. Its config stays, so it does too."""
-    config = file.with_name(CONFIG)
+    """A file that is taken out of its model is quantized as that model's config says."""
+    config, side = file.with_name(CONFIG), file.with_name(MODELOPT_FILE)
     if (standard_rank(file.name) or _SHARD_NAME.fullmatch(file.name)) and config.is_file():
         with suppress(CheckpointError):
-            if method := declared_method(load_document(config), {}):
-                return method._replace(is_float=False)
+            side_files = {side.name: load_document(side)} if side.is_file() else {}
+            return declared_method(load_document(config), side_files)
     return None
 
 

@@ -6,7 +6,6 @@ run leaves only that folder, which the next run removes.
 
 from __future__ import annotations
 
-import ctypes
 import errno
 import os
 import shutil
@@ -21,12 +20,10 @@ from .._formats.weights import WeightFile
 from .._model.listing import Listing
 from .._model.selection import CONFIG, INDEX_NAME, PIPELINE, safetensors_name, standard_rank
 from .._model.source import Source
+from .renaming import rename_into_place
 from .staging import staging_folder
 from .writing import flush_folder
 
-_AT_FDCWD = -100
-_RENAME_NOREPLACE = 1
-_RENAME_EXCHANGE = 2
 _RACES = (errno.EEXIST, errno.ENOTEMPTY, errno.ENOENT)
 _MAX_RACES = 100
 _FORCE = Option("force")
@@ -166,7 +163,7 @@ class Destination:
         for attempts_left in reversed(range(_MAX_RACES)):
             self._refuse_to_replace()
             try:
-                self._rename(new, old)
+                rename_into_place(new, self._path, old, self._force)
                 break
             except OSError as error:  # Another run published or withdrew a result just now.
                 if error.errno not in _RACES or not attempts_left:
@@ -175,19 +172,6 @@ class Destination:
             flush_folder(folder)
             if folder == self._workplace:
                 break
-
-    def _rename(self, new: Path, old: Path) -> None:
-        if not os.path.lexists(self._path):
-            if not _rename_with_flags(new, self._path, _RENAME_NOREPLACE):
-                os.rename(new, self._path)
-        elif not self._force:
-            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
-        elif new.is_file():
-            os.replace(new, self._path)
-        elif not _rename_with_flags(new, self._path, _RENAME_EXCHANGE):
-            shutil.rmtree(old, ignore_errors=True)  # From an attempt that another run overtook.
-            os.rename(self._path, old)
-            os.rename(new, self._path)
 
 
 def _is_weights(name: str) -> bool:
@@ -215,16 +199,3 @@ def _steps(path: Path, seen: set[Path]) -> Iterator[Path]:
             yield step
             if step.is_symlink():
                 yield from _steps(step.parent.resolve() / os.readlink(step), seen)
-
-
-def _rename_with_flags(old: Path, new: Path, flags: int) -> bool:
-    """Linux's renameat2. False where the system or the disk lacks it."""
-    renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
-    if renameat2 is None:
-        return False
-    if renameat2(_AT_FDCWD, os.fsencode(old), _AT_FDCWD, os.fsencode(new), flags) == 0:
-        return True
-    code = ctypes.get_errno()
-    if code in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
-        return False
-    raise OSError(code, os.strerror(code))

@@ -36,7 +36,7 @@ _OTHER_SETTINGS = re.compile(r"(?!tokenizer).*config.*\.json|params\.json|.*\.ya
 _MAX_SETTINGS_BYTES = 1 << 20
 
 
-class Folder:
+class FolderPlan:
     """The fate of every file that is not in one of `plans`, the model's first."""
 
     def __init__(self, source: Source, rules: Rules, plans: Sequence[Plan]) -> None:
@@ -55,8 +55,8 @@ class Folder:
         written = set(converted.values())
         rest = [file for file in source.listing.files if file not in converted]
         self._with_weights = {file.parent for file in rest if self._holds_weights(file)}
-        for path in source.listing.provenance:
-            self._note(path, "is download history: convert leaves it out.")
+        for path, what in source.listing.skipped.items():
+            self._note(path, f"is {what}: convert leaves it out.")
         for path, error in source.listing.unusable.items():
             self._note(path, f"is left out by convert: {cause_of(error)}")
         for file in rest:
@@ -114,15 +114,19 @@ class Folder:
                 self._note(file, "is not among the weights that are cast: convert copies it.")
         elif is_lfs_pointer(read_head(file)):
             self._note(file, "is only a Git LFS pointer.")
-        elif file.parent in self._plans and file.name != CONFIG and self._asks_for_bfloat16(file):
-            self._note(file, "mentions bfloat16: convert leaves that to you.")
+        elif file.parent in self._plans and file.name != CONFIG:
+            settings = _settings_text(file)
+            if self._rules.to != "bfloat16" and BFLOAT16.search(settings):
+                self._note(file, "mentions bfloat16: convert leaves that to you.")
+            if self._plans[file.parent].is_dequantized and "quantization" in settings:
+                self._note(file, "mentions quantization: convert leaves that to you.")
 
-    def _asks_for_bfloat16(self, file: Path) -> bool:
-        if self._rules.to == "bfloat16" or not _OTHER_SETTINGS.fullmatch(file.name):
-            return False
-        with reading(file) as reader:
-            text = reader.head(_MAX_SETTINGS_BYTES).replace(b"\0", b"").decode("latin-1")
-        return BFLOAT16.search(text) is not None
+
+def _settings_text(file: Path) -> str:
+    if not _OTHER_SETTINGS.fullmatch(file.name):
+        return ""
+    with reading(file) as reader:
+        return reader.head(_MAX_SETTINGS_BYTES).replace(b"\0", b"").decode("latin-1")
 
 
 def new_paths(plans: Sequence[Plan]) -> dict[Path, Path]:

@@ -10,17 +10,18 @@ from typing import NamedTuple
 
 from .._cast import Cast
 from .._formats.weights import BITS, StoredTensor
-from .._model.source import WeightSet
+from .._model.weight_set import WeightSet
 from .._quantized.scaled import Scaled
 
 #: What `keep` stores a tensor as.
 KEPT_TYPE = "float32"
-# Why a tensor is not cast.
+# The reasons for which a tensor is not cast to the target type.
 WIDE = "wide"
 OPTIMIZER = "optimizer"
 SCALAR = "scalar"
 PACKED = "quantized"
 COPIED = "copy"
+TINY = "tiny"
 
 
 class Job(NamedTuple):
@@ -28,7 +29,7 @@ class Job(NamedTuple):
 
     tensor: StoredTensor | Scaled
     cast: Cast | None
-    #: Why it is not cast, if it might have been.
+    #: Why it is not cast to the target type, if it might have been.
     kept: str | None = None
 
     @property

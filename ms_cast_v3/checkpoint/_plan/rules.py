@@ -2,40 +2,28 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from ..._core.losses import Losses
 from ..._core.options import resolve_dtype, resolve_round_mode, resolve_saturate
 from .._cast import Cast, changes_a_value
 from .._errors import Option, fault
 from .._formats.ranges import Readers
 from .._formats.weights import BITS, StoredTensor
-from .._model.configs import declared_dtypes
-from .._model.source import Source, WeightSet
+from .._model.source import Source
+from .._model.weight_set import WeightSet
 from .._quantized.encodings import FLOATS
 from .._quantized.pairing import Quantized, find_quantized
 from .._quantized.scaled import Scaled
-from .jobs import COPIED, KEPT_TYPE, OPTIMIZER, PACKED, SCALAR, WIDE, Job, Plan
+from .jobs import COPIED, KEPT_TYPE, OPTIMIZER, PACKED, SCALAR, TINY, WIDE, Job, Plan
+from .traits import CAST_FLOATS, has_16_bit_type, optimizer_states
 
 TARGETS = FLOATS
-CAST_FLOATS = (*TARGETS, "float64")
-
-# Parts of a name that only an optimizer's state has, in MindSpore or PyTorch.
-_OPTIMIZER_PARTS = frozenset(
-    {"optim", "optimizer", "optimizers", "optimizer_states", "optimizer_state_dict"}
-    | {"moment1", "moment2", "adam_m", "adam_v", "lamb_m", "lamb_v", "vhat", "accu_grads"}
-    | {"exp_avg", "exp_avg_sq", "max_exp_avg_sq", "exp_avg_sq_row", "exp_avg_sq_col", "exp_inf"}
-    | {"square_avg", "momentum_buf", "momentum_buffer", "beta1_power", "beta2_power"}
-)
-# MindSpore's other states, which are known by standing before a parameter's whole name.
-_OPTIMIZER_PREFIXES = frozenset(
-    {"accum", "accum_update", "ax", "linear", "mean_grad", "mean_square", "moment", "moments"}
-    | {"prev", "stat", "step_size", "fp32_params"}
-)
+_SMALLEST = {"float16": 2.0**-24, "bfloat16": 2.0**-133, "float32": 2.0**-149}
 
 
 @dataclass(frozen=True)
@@ -100,8 +88,8 @@ class Rules:
             {t.name for t in weights.tensors() if matches(self.copy, t)} if self.copy else set()
         )
         quantized = self._quantized(weights, copied)
-        states = _optimizer_states(weights)
-        is_16_bit = _is_16_bit(weights, quantized, states)
+        states = optimizer_states(weights)
+        is_16_bit = has_16_bit_type(weights, quantized, states)
         # A wider part of a 16-bit model, such as a VAE, stays whole, so that its config stays true.
         is_wide_part = is_model_16_bit and not is_16_bit and self._changes_any(weights)
 
@@ -141,6 +129,15 @@ class Rules:
                     if tensor.name not in quantized.dropped
                 ]
         return Plan(weights, jobs, bool(quantized.scaled))
+
+    def rescue(self, job: Job, lost: Losses) -> Job | None:
+        """The job that keeps a tensor's values, if its cast turned them all to zero."""
+        if self.narrow_all or not (job.cast and lost.flushed) or lost.rounded:
+            return None
+        if lost.largest >= _SMALLEST[job.cast.dst]:
+            return None
+        is_wide = BITS[job.tensor.dtype] >= BITS[KEPT_TYPE]
+        return Job(job.tensor, None if is_wide else self._cast(job.tensor, is_kept=True), TINY)
 
     def _changes_any(self, weights: WeightSet) -> bool:
         for file in weights.files:
@@ -186,39 +183,3 @@ def _matches(patterns: Iterable[str], file: str, name: str) -> bool:
             if any(fnmatchcase(place, pattern.removeprefix("./")) for place in places):
                 return True
     return False
-
-
-def _optimizer_states(weights: WeightSet) -> set[str]:
-    if weights.path.name.startswith("optimizer"):
-        return {tensor.name for tensor in weights.tensors()}
-    shapes = {tensor.name: tensor.shape for tensor in weights.tensors()}
-    states = set()
-    for name, shape in shapes.items():
-        prefix, _, parameter = name.partition(".")
-        is_prefixed = prefix in _OPTIMIZER_PREFIXES and shapes.get(parameter) == shape
-        if is_prefixed or not _OPTIMIZER_PARTS.isdisjoint(name.split(".")):
-            states.add(name)
-    return states
-
-
-def is_mostly_narrow(model: Iterable[WeightSet]) -> bool:
-    """Whether most float values of all the model's parts have 16 bits or fewer."""
-    floats = (t for weights in model for t in weights.tensors() if "float" in t.dtype)
-    return sum(t.size if BITS.get(t.dtype, 0) <= 16 else -t.size for t in floats) > 0
-
-
-def _is_16_bit(weights: WeightSet, quantized: Quantized, states: set[str]) -> bool:
-    """Whether the model's main type has 16 bits: the config says so, or most values have."""
-    values: Counter[str] = Counter()
-    for tensor in weights.tensors():
-        name = tensor.name
-        is_part = name in states or name in quantized.packed or name in quantized.dropped
-        if tensor.dtype in CAST_FLOATS and not is_part:
-            values[tensor.dtype] += tensor.size
-    declared = set(declared_dtypes(weights.config or {}).values())
-    narrow = {dtype: count for dtype, count in values.items() if BITS[dtype] == 16 and count}
-    if quantized.scaled:
-        narrow.update({dtype: 1 for dtype in declared if BITS[dtype] == 16})
-    return bool(declared & narrow.keys()) or 2 * sum(narrow.values()) >= max(
-        sum(values.values()), 1
-    )

@@ -24,7 +24,7 @@ E8M0 = ("uint8", "float8_e8m0fnu")
 class Encoding:
     """A value is its code times its block's scale. Names are endings after a common stem."""
 
-    #: The values of `quant_method` under which it is looked for.
+    #: A layer that fits several rows takes the one that has its config's `quant_method` here.
     methods: tuple[str, ...]
     code_types: tuple[str, ...]
     scale_types: tuple[str, ...]
@@ -35,34 +35,58 @@ class Encoding:
     block: Block | None = None
     global_scale: str | None = None
     combine: Callable[[Bits, Bits], Bits] = np.multiply
-    #: The codes' last axis is split into blocks, and the plain weight's last two are swapped.
+    #: Other programs store other values in tensors like these, so a config must name a method.
+    needs_config: bool = False
+    #: The codes' last axis is split into two: the blocks, and the bytes of a block.
+    is_split: bool = False
+    #: The plain weight's last two axes are swapped, so its blocks run down its columns.
     is_transposed: bool = False
+    #: The stored codes and scales have those axes swapped already.
+    is_stored_transposed: bool = False
+    #: A stack's scales have the shape of one for each row, but there is one for each column.
+    scales_columns: bool = False
 
 
 _FP8, _CT, _MODELOPT = ("fp8", "mxfp8"), ("compressed-tensors",), ("modelopt",)
 _NVFP4 = Encoding(_MODELOPT, NIBBLES, ("float8_e4m3fn",), "_scale", block=(1, 16))
+# ComfyUI has ModelOpt's names, but swaps the nibbles and puts the scales in tiles.
+_MODELOPT_NVFP4 = replace(_NVFP4, global_scale="_scale_2", needs_config=True)
+_MXFP4 = Encoding(_CT, NIBBLES, E8M0, "_scale", "_packed", block=(1, 32))
 
 ENCODINGS = (
     # DeepSeek-V3 and Qwen3. The scale is multiplied, despite its name.
     Encoding(_FP8, FLOAT8, FLOATS + E8M0, "_scale_inv"),
-    # DeepSeek-V4, and its FP4 experts.
-    Encoding(_FP8, FLOAT8, FLOATS + E8M0, ".scale", ".weight", ".weight"),
-    Encoding(_FP8, NIBBLES, E8M0, ".scale", ".weight", ".weight", (1, 32)),
+    # DeepSeek-V4, and its FP4 experts. Elsewhere a `scale` may be a divisor, or a parameter.
+    Encoding(_FP8, FLOAT8, FLOATS + E8M0, ".scale", ".weight", ".weight", needs_config=True),
+    Encoding(_FP8, NIBBLES, E8M0, ".scale", ".weight", ".weight", (1, 32), needs_config=True),
     Encoding(_FP8, NIBBLES, E8M0, "_scale_inv", block=(1, 32)),
-    # Mistral.
+    # Mistral, and ComfyUI's older files.
     Encoding(_FP8, FLOAT8, FLOATS, ".qscale_weight", ".weight", ".weight"),
-    # FP8 by tensor, channel, group or block.
-    Encoding((*_FP8, *_CT, *_MODELOPT, "fbgemm_fp8"), FLOAT8, FLOATS, "_scale"),
-    # MXFP8.
-    Encoding(_FP8 + _CT + _MODELOPT, FLOAT8, E8M0, "_scale", block=(1, 32)),
+    Encoding((), FLOAT8, FLOATS, ".scale_weight", ".weight", ".weight"),
+    # FP8 by tensor, channel, group or block, and the `down_proj` of fbgemm's experts.
+    Encoding(_FP8 + _CT + _MODELOPT, FLOAT8, FLOATS, "_scale"),
+    Encoding(("fbgemm_fp8",), FLOAT8, FLOATS, "_scale", scales_columns=True),
+    # MXFP8. ComfyUI has the first row's names, but puts the scales in tiles.
+    Encoding(_FP8 + _CT + _MODELOPT, FLOAT8, E8M0, "_scale", block=(1, 32), needs_config=True),
     Encoding(_FP8, FLOAT8, E8M0, "_scale_inv", block=(1, 32)),
-    # MXFP4: gpt-oss, and compressed-tensors.
-    Encoding(("mxfp4",), NIBBLES, E8M0, "_scales", "_blocks", block=(1, 32), is_transposed=True),
-    Encoding(_CT, NIBBLES, E8M0, "_scale", "_packed", block=(1, 32)),
+    # MXFP4: compressed-tensors, and gpt-oss.
+    _MXFP4,
+    replace(
+        _MXFP4,
+        methods=("mxfp4",),
+        scale="_scales",
+        codes="_blocks",
+        is_split=True,
+        is_transposed=True,
+    ),
     # NVFP4: ModelOpt multiplies by the global scale, and compressed-tensors divides.
-    replace(_NVFP4, global_scale="_scale_2"),
+    _MODELOPT_NVFP4,
     replace(_NVFP4, methods=_CT, codes="_packed", global_scale="_global_scale", combine=np.divide),
+    # ModelOpt's NVFP4 for the experts of Llama 4 and gpt-oss.
+    replace(_MODELOPT_NVFP4, code_types=("uint8",), is_transposed=True, is_stored_transposed=True),
 )
+#: FP8 codes that are the values themselves.
+UNSCALED = Encoding((), FLOAT8, (), "")
 
 #: The methods whose models become plain ones.
 DEQUANTIZED_METHODS = frozenset(method for row in ENCODINGS for method in row.methods)

@@ -25,17 +25,17 @@ _PLAIN_ALGORITHM = re.compile(
     r"FP8(_PER_CHANNEL_PER_TOKEN|_PB_WO)?|MXFP8|(W4A16_)?NVFP4|MIXED_PRECISION"
 )
 _INTEGER_ALGORITHM = re.compile(r"INT\d.*|W\dA\d+(_AWQ|_GPTQ|_SQ.*)?")
-_MODELOPT_BLOCK = (128, 128)
+USUAL_BLOCK = (128, 128)
 
 
 class Method(NamedTuple):
     name: str
     #: Whether its FP8 or FP4 weights are to become plain ones.
     is_float: bool = False
-    #: What keeps them from it, as a phrase.
+    #: Why they cannot become plain, as a phrase.
     obstacle: str | None = None
     blocks: frozenset[Block] = frozenset()
-    #: Whether a matrix of scales can only be a grid of those blocks.
+    #: Whether a matrix of scales must be a grid of those blocks, or have one scale a row.
     has_only_blocks: bool = False
     has_cache_scales: bool = False
     #: The tensors that an Ascend description calls quantized.
@@ -118,7 +118,7 @@ def _float_method(name: str, settings: list[Any]) -> Method:
     ]
     blocks += [[1, group.get("group_size")] for group in groups]
     if "FP8_PB_WO" in algorithms:
-        blocks.append(list(_MODELOPT_BLOCK))
+        blocks.append(list(USUAL_BLOCK))
     return Method(
         name,
         is_float=True,

@@ -38,6 +38,10 @@ def split(name: str) -> tuple[str, str]:
     return layer, leaf
 
 
+def is_scale(name: str) -> bool:
+    return _SCALE.fullmatch(split(name)[1]) is not None
+
+
 def holds_codes(tensor: StoredTensor) -> bool:
     return tensor.dtype.startswith(("int", "uint", *SMALL_FLOATS)) and bool(tensor.shape)
 

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from .._errors import CheckpointError, Option, fault
 from .._formats.ranges import Readers
-from .._formats.weights import BITS, StoredTensor, WeightFile, shared
-from .encodings import ENCODINGS, FLOAT4, FLOATS, NIBBLES, Block, Encoding
+from .._formats.weights import StoredTensor, WeightFile
+from .comfyui import weight_formats
+from .encodings import FLOAT8
+from .fitting import readings, unscaled
 from .methods import Method
-from .packed import holds_codes, packed_names, split
+from .packed import SMALL_FLOATS, holds_codes, is_scale, packed_names, split
 from .scaled import Scaled
 
 MAX_COLUMNS = 1 << 21
 
-# What only a quantized layer needs, at run time.
+# The last parts of names that only a quantized layer needs, at run time.
 _RUN_TIME = re.compile(
     r"(.*_)?(input|activation|output)_(global_)?(scale(_ub)?|zero_point)"
-    r"|qscale_act|weight_shape|[kv]_bias"
+    r"|qscale_act|weight_shape|[kv]_bias|scale_input|scaled_fp8|comfy_quant"
 )
 _CACHE_SCALE = re.compile(r"([qkv]|kv|prob)_(scale|zero_point)")
 
@@ -55,30 +56,66 @@ class Quantized:
 def find_quantized(weights: Weights, dequantize: bool) -> Quantized:
     method, tensors = weights.method, {tensor.name: tensor for tensor in weights.tensors()}
     packed = packed_names(tensors, method)
-    if not (dequantize and method):
-        return Quantized(packed=packed)
-    if not method.is_known:
+    if dequantize and method and not method.is_known:
         raise _unknown(weights.path, f"the quantization method '{method.name}' is not known")
-    is_dense = not any(holds_codes(tensors[name]) for name in packed)
-    if is_dense or not method.is_float or not all(file.can_change for file in weights.files):
+    if not (dequantize and packed) or (method and not method.is_float):
         return Quantized(packed=packed)
-    if method.obstacle:
+    _apply_formats(weights, tensors)
+    members = [tensor for name, tensor in tensors.items() if name in packed]
+    scaled = _pair(members, tensors, method)
+    has_small_floats = any(tensor.dtype.startswith(SMALL_FLOATS) for tensor in members)
+    # Bytes that pair with nothing, and that no config calls floats, are integers.
+    if not (scaled or has_small_floats or (method and any(map(holds_codes, members)))):
+        return Quantized(packed=packed)
+    if method and method.obstacle:
         raise _unknown(weights.path, f"the weights cannot be dequantized: {method.obstacle}")
+    if not all(file.can_change for file in weights.files):
+        raise _unknown(weights.path, "the weights in a .ckpt cannot be dequantized")
 
-    found = Quantized()
-    for name, tensor in tensors.items():
-        if name in packed and (scaled := _pair(tensor, tensors, method)):
-            if scaled.name != name and scaled.name in tensors:
-                raise _unknown(tensor.path, f"'{name}' and '{scaled.name}' are the same weight")
-            found.scaled[name] = scaled
-            found.dropped.update(each.name for each in (scaled.scale, scaled.global_scale) if each)
-    left = [tensors[name] for name in packed if name not in found.scaled]
-    left = [tensor for tensor in left if tensor.name not in found.dropped]
+    scales = {t.name for each in scaled.values() for t in (each.scale, each.global_scale) if t}
+    left = [tensor for tensor in members if tensor.name not in scaled and tensor.name not in scales]
     for tensor in sorted(left, key=lambda tensor: (not holds_codes(tensor), tensor.name)):
         if not _is_needless(tensor, method):
             raise _unknown(tensor.path, _unpaired(tensor, method))
-        found.dropped.add(tensor.name)
-    return found
+    return Quantized(scaled, packed - scaled.keys()) if scaled else Quantized(packed=packed)
+
+
+def _apply_formats(weights: Weights, tensors: dict[str, StoredTensor]) -> None:
+    """Gives FP8 codes that ComfyUI stored as bytes their type, and refuses its other floats."""
+    formats = weight_formats(weights.files, tensors)
+    if all(form.startswith("int") for form in formats.values()):
+        return
+    for name, form in formats.items():
+        if form not in FLOAT8:
+            raise _unknown(weights.path, f"ComfyUI's format for '{name}' is not known: {form[:80]}")
+        if name in tensors and tensors[name].dtype == "uint8":
+            tensors[name] = tensors[name]._replace(dtype=form)
+
+
+def _pair(
+    members: Sequence[StoredTensor], tensors: Mapping[str, StoredTensor], method: Method | None
+) -> dict[str, Scaled]:
+    if method is None and _is_cast_whole(members):
+        found = {tensor.name: [unscaled(tensor)] for tensor in members}
+    else:
+        found = {t.name: ways for t in members if (ways := readings(t, tensors, method))}
+    for name, (scaled, *others) in found.items():
+        path = scaled.codes.path
+        if others:
+            raise _unknown(path, f"the scales of {_described(tensors[name])} fit it in two ways")
+        if scaled.name != name and scaled.name in tensors:
+            raise _unknown(path, f"'{name}' and '{scaled.name}' are the same weight")
+        if scaled.stack[2] > MAX_COLUMNS:
+            limit = f"the limit of {MAX_COLUMNS:,} values"
+            raise _unknown(path, f"a row of {_described(tensors[name])} is longer than {limit}")
+    return {name: ways[0] for name, ways in found.items()}
+
+
+def _is_cast_whole(members: Sequence[StoredTensor]) -> bool:
+    """Whether a model was simply cast to FP8. No scheme with scales does that to a bias."""
+    return any(split(tensor.name)[1] == "bias" for tensor in members) and all(
+        tensor.dtype in FLOAT8 and not is_scale(tensor.name) for tensor in members
+    )
 
 
 def _unknown(path: Path, cause: str) -> CheckpointError:
@@ -91,89 +128,24 @@ def _unknown(path: Path, cause: str) -> CheckpointError:
     )
 
 
-def _unpaired(tensor: StoredTensor, method: Method) -> str:
-    what = f"tensor '{tensor.name}' ({tensor.dtype} {list(tensor.shape)})"
-    if holds_codes(tensor) and "scale" not in split(tensor.name)[1]:
-        return f"{what} has no scale that fits it in any layout of '{method.name}'"
-    return f"{what} has no place in any layout of '{method.name}'"
+def _described(tensor: StoredTensor) -> str:
+    return f"tensor '{tensor.name}' ({tensor.dtype} {list(tensor.shape)})"
 
 
-def _is_needless(tensor: StoredTensor, method: Method) -> bool:
+def _unpaired(tensor: StoredTensor, method: Method | None) -> str:
+    is_weight = holds_codes(tensor) and "scale" not in split(tensor.name)[1]
+    lack = "no scale that fits it" if is_weight else "no place"
+    cause = f"{_described(tensor)} has {lack} in any known layout"
+    if method is None:
+        cause += ", and no config names the method. If the model has a folder, convert that"
+    return cause
+
+
+def _is_needless(tensor: StoredTensor, method: Method | None) -> bool:
     leaf = split(tensor.name)[1]
     if leaf == "weight_zero_point":
         with Readers() as readers:
             return not tensor.read(readers).any()
     if _CACHE_SCALE.fullmatch(leaf):
-        return method.has_cache_scales or tensor.size == 1
+        return tensor.size == 1 or bool(method and method.has_cache_scales)
     return _RUN_TIME.fullmatch(leaf) is not None
-
-
-def _pair(
-    codes: StoredTensor, tensors: Mapping[str, StoredTensor], method: Method
-) -> Scaled | None:
-    for encoding in ENCODINGS:
-        if not (
-            codes.dtype in encoding.code_types
-            and method.name in encoding.methods
-            and codes.name.endswith(encoding.codes)
-        ):
-            continue
-        stem = codes.name.removesuffix(encoding.codes)
-        scale = tensors.get(stem + encoding.scale)
-        if scale is None or scale.dtype not in encoding.scale_types:
-            continue
-        dtype = FLOAT4 if encoding.code_types == NIBBLES else codes.dtype
-        shape = _value_shape(codes, dtype, encoding)
-        geometry = shape and _geometry(shape, scale.shape, encoding, method)
-        if not geometry:
-            continue
-        overall = tensors.get(stem + encoding.global_scale) if encoding.global_scale else None
-        if encoding.global_scale and not _is_global_scale(overall, shape):
-            continue
-        if encoding.is_transposed:
-            shape = (*shape[:-2], shape[-1], shape[-2])
-        name = codes.name if encoding.plain == encoding.codes else stem + encoding.plain
-        return Scaled(name, dtype, shared(shape), encoding, codes, scale, overall, *geometry)
-    return None
-
-
-def _is_global_scale(tensor: StoredTensor | None, shape: tuple[int, ...]) -> bool:
-    """One number, or one a matrix."""
-    return bool(tensor and tensor.dtype in FLOATS and tensor.size in (1, math.prod(shape[:-2])))
-
-
-def _value_shape(codes: StoredTensor, dtype: str, encoding: Encoding) -> tuple[int, ...]:
-    """The shape in values, or () if it cannot be a weight's."""
-    if len(codes.shape) < 2 + encoding.is_transposed or not codes.size:
-        return ()
-    *outer, columns = codes.shape
-    columns = columns * BITS[codes.dtype] // BITS[dtype]
-    if encoding.is_transposed:
-        if (1, columns) != encoding.block:
-            return ()
-        columns *= outer.pop()
-    return (*outer, columns) if columns <= MAX_COLUMNS and columns * BITS[dtype] % 8 == 0 else ()
-
-
-def _geometry(
-    shape: tuple[int, ...], grid: tuple[int, ...], encoding: Encoding, method: Method
-) -> tuple[tuple[int, int, int], Block] | None:
-    """The stack and the block that give this grid of scales, if there is just one such block."""
-    *outer, rows, columns = shape
-    if len(grid) == 4 and not outer and grid[1] == grid[3] == 1:  # ModelOpt's blocks.
-        grid = grid[::2]
-    blocks = {encoding.block} if encoding.block else set(method.blocks)
-    if not encoding.block and not (method.has_only_blocks and len(grid) == len(shape)):
-        grid += (1,) * (len(shape) - len(grid))
-        count, all_rows = math.prod(grid), math.prod(outer) * rows
-        if count == 1 or count == grid[0] == shape[0]:
-            return shared((1, all_rows, columns)), shared((all_rows // count, columns))
-        blocks |= {(1, columns), (rows, 1), (rows, columns)}
-    fitting = {
-        (min(height, rows), min(width, columns))
-        for height, width in blocks
-        if grid == (*outer, -(-rows // height), -(-columns // width))
-    }
-    if len(fitting) != 1:
-        return None
-    return shared((math.prod(outer), rows, columns)), shared(fitting.pop())

@@ -40,9 +40,9 @@ class Scaled(NamedTuple):
     shape: tuple[int, ...]
     encoding: Encoding
     codes: StoredTensor
-    scale: StoredTensor
+    scale: StoredTensor | None
     global_scale: StoredTensor | None
-    #: Matrices, rows and columns.
+    #: The codes as matrices, rows and columns.
     stack: tuple[int, int, int]
     block: Block
 
@@ -71,6 +71,8 @@ class Scaled(NamedTuple):
         (_, rows, columns), (height, width) = self.stack, self.block
         grid_rows, grid_columns = -(-rows // height), -(-columns // width)
         first, end = band.start // height, -(-band.stop // height)
+        if self.scale is None:
+            return np.ones((end - first, grid_columns), np.float32)
         start = (band.matrix * grid_rows + first) * grid_columns
         grid = _floats(readers, self.scale, start, (end - first) * grid_columns)
         if self.global_scale is not None:
@@ -96,7 +98,7 @@ class Scaled(NamedTuple):
             result, lost = self._multiply(
                 buffers,
                 _columns(codes, strip.offset * bits // 8, strip.end * bits // 8),
-                _columns(scales, strip.offset // width, strip.end // width),
+                _columns(scales, strip.offset // width, -(-strip.end // width)),
                 cast,
             )
             total = total.merged(lost)

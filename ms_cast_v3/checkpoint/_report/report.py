@@ -1,57 +1,22 @@
-"""What `inspect` and `convert` return, as data and as text."""
+"""What `inspect` and `convert` return, and the error that carries it."""
 
 from __future__ import annotations
 
 import glob
 import json
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..._core.text import table
-from .._errors import CheckpointError, Option, Spelling, count_of, printable
+from .._errors import CheckpointError, Option, Spelling
 from .._plan.jobs import KEPT_TYPE
+from .._wording import count_of, printable
+from .tables import dtype_table, overflow_lines, tensor_table
+from .tensors import TensorReport, totals_by_dtype
 
-_MAX_NAMED_TENSORS = 50
 _JSON_VERSION = 1
 _COUNTS = ("overflowed", "flushed", "rounded", "nan", "infinite")
 _TENSOR_KEYS = ("name", "file", "dtype", "shape", "nbytes", "new_dtype", *_COUNTS, "largest")
-
-
-@dataclass(frozen=True)
-class TensorReport:
-    """One tensor, and what the cast does to it. No value is counted as lost in two ways."""
-
-    name: str
-    file: str
-    dtype: str
-    shape: tuple[int, ...]
-    nbytes: int
-    #: The type after conversion.
-    new_dtype: str
-    #: Values beyond the new type's range, and infinities that `saturate` made finite.
-    overflowed: int
-    #: Non-zero values that became zero.
-    flushed: int
-    #: Other values that changed.
-    rounded: int
-    #: NaNs and infinities in the source.
-    nan: int
-    infinite: int
-    #: The largest finite magnitude in the source; None for a tensor that is not cast.
-    largest: float | None
-    #: Why it is not cast: "wide", "optimizer", "scalar", "quantized" or "copy".
-    kept: str | None = None
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def changed(self) -> int:
-        return self.overflowed + self.flushed + self.rounded
 
 
 @dataclass(frozen=True)
@@ -94,13 +59,28 @@ class Report:
     @property
     def verdict(self) -> str:
         """The outcome in one line."""
+        exceptions = self._exceptions()
+        if not self.values and exceptions:
+            return f"{exceptions}nothing else can become {self.to}."
         if not self.values:
             return f"There are no float values to cast to {self.to}."
-        return f"Weights only, not activations: {self._outcome()}"
+        return f"Weights only, not activations: {exceptions}{self._outcome(not exceptions)}"
 
-    def _outcome(self) -> str:
-        if not self.changed:
+    def _exceptions(self) -> str:
+        """Clauses on the weights that do not end up in the target type."""
+        stay = [t.kept for t in self.tensors if t.kept and t.largest is None]
+        wider = sum(t.largest is not None and t.new_dtype != self.to for t in self.tensors)
+        clauses = {
+            f"{_tensors_are(len(stay))} not cast ({', '.join(sorted({*stay}))}); ": len(stay),
+            f"{_tensors_are(wider)} stored as {KEPT_TYPE}; ": wider,
+        }
+        return "".join(clause for clause, applies in clauses.items() if applies)
+
+    def _outcome(self, is_whole: bool) -> str:
+        if not self.changed and is_whole:
             return f"{self.to} holds all {self.values:,} values exactly."
+        if not self.changed:
+            return f"none of the {self.values:,} values that are cast changes."
         summary = (
             f"{self.to} {'changed' if self.destination else 'would change'} {self.changed:,} "
             f"of {self.values:,} values, {self.flushed:,} of them to zero"
@@ -145,7 +125,7 @@ class Report:
                 "values": self.values,
                 **{count: self._total(count) for count in ("changed", *_COUNTS)},
             },
-            "dtypes": self._by_dtype(),
+            "dtypes": totals_by_dtype(self.tensors),
             "declared": self.declared,
             "notes": list(self.notes),
             "kept": (
@@ -158,7 +138,7 @@ class Report:
         }
 
     def to_text(self, limit: int | None = 10) -> str:
-        """The report for a terminal: the `limit` worst tensors that change, or with None, all."""
+        """The report for a terminal: the `limit` worst tensors that matter, or with None, all."""
         return "\n".join(self.lines(limit))
 
     def lines(self, limit: int | None = 10) -> Iterator[str]:
@@ -170,8 +150,9 @@ class Report:
             for key, dtype in settings.items()
         ]
         remarks += [f"Note: {note}" for note in self.notes]
-        yield printable(heading)
-        for block in (self._dtype_table(), self._tensor_table(limit), remarks, [self.verdict]):
+        yield self.verdict
+        tables = dtype_table(self.tensors), tensor_table(self.tensors, limit)
+        for block in ([heading], *tables, remarks):
             for place, line in enumerate(block):
                 if not place:
                     yield ""
@@ -192,49 +173,9 @@ class Report:
     def _total(self, count: str) -> int:
         return sum(getattr(tensor, count) for tensor in self.tensors)
 
-    def _by_dtype(self) -> list[dict[str, Any]]:
-        groups = defaultdict(list)
-        for tensor in self.tensors:
-            groups[tensor.dtype, tensor.new_dtype].append(tensor)
-        return [
-            {
-                "dtype": dtype,
-                "new_dtype": new_dtype,
-                "tensors": len(tensors),
-                "values": sum(tensor.size for tensor in tensors),
-                "nbytes": sum(tensor.nbytes for tensor in tensors),
-            }
-            for (dtype, new_dtype), tensors in sorted(groups.items())
-        ]
 
-    def _dtype_table(self) -> Iterator[str]:
-        rows = [
-            (
-                row["dtype"],
-                "(stays)" if row["new_dtype"] == row["dtype"] else row["new_dtype"],
-                f"{row['tensors']:,}",
-                f"{row['values']:,}",
-                format_bytes(row["nbytes"]),
-            )
-            for row in self._by_dtype()
-        ]
-        return table(("type", "cast to", "tensors", "values", "size"), lambda: rows, text_columns=2)
-
-    def _tensor_table(self, limit: int | None) -> Iterator[str]:
-        listed = [tensor for tensor in self.tensors if limit is None or tensor.changed]
-        shown, names = listed[:limit], distinct_names(self.tensors)
-
-        def rows() -> Iterator[Sequence[str]]:
-            for tensor, name in zip(shown, names):
-                counts = (f"{n:,}" for n in (tensor.overflowed, tensor.flushed, tensor.rounded))
-                largest = "" if tensor.largest is None else f"{tensor.largest:.5g}"
-                last = f"kept: {tensor.kept}" if tensor.kept else largest
-                yield name, tensor.dtype, str(list(tensor.shape)), *counts, last
-
-        header = ("tensor", "type", "shape", "overflow", "to zero", "rounded", "largest")
-        yield from table(header, rows, text_columns=3)
-        if len(listed) > len(shown):
-            yield f"and {len(listed) - len(shown):,} more with losses; --all lists them"
+def _tensors_are(count: int) -> str:
+    return f"{count_of(count, 'tensor')} {'is' if count == 1 else 'are'}"
 
 
 class TensorOverflowError(CheckpointError):
@@ -252,34 +193,12 @@ class TensorOverflowError(CheckpointError):
         tensors = [tensor for tensor in report.tensors if tensor.overflowed]
         lines = [
             f"{report.path}: {count_of(report.overflowed, 'value')} in "
-            f"{count_of(len(tensors), 'tensor')} would overflow {report.to}. Nothing was written."
+            f"{count_of(len(tensors), 'tensor')} would overflow {report.to}. Nothing was written.",
+            *overflow_lines(report.tensors),
         ]
-        lines += [
-            f"  {name}: {count_of(tensor.overflowed, 'value')}, up to {tensor.largest:.5g}"
-            for tensor, name in zip(tensors[:_MAX_NAMED_TENSORS], distinct_names(report.tensors))
-        ]
-        if len(tensors) > _MAX_NAMED_TENSORS:
-            lines.append(f"  and {len(tensors) - _MAX_NAMED_TENSORS:,} more, which `inspect` lists")
         if tensors[0].new_dtype != KEPT_TYPE:
             keep = spell(Option("keep", glob.escape(tensors[0].name)))
             lines.append(f"To leave a tensor in {KEPT_TYPE}, add its name: {keep}")
         saturate = spell(Option("saturate"))
         lines.append(f"To clamp such values to the largest finite one, add {saturate}")
         return "\n".join(map(printable, lines))
-
-
-def worst_first(tensors: Sequence[TensorReport]) -> tuple[TensorReport, ...]:
-    return tuple(sorted(tensors, key=lambda t: (-t.overflowed, -t.flushed, -t.rounded)))
-
-
-def distinct_names(tensors: Sequence[TensorReport]) -> list[str]:
-    """Printable names, each led by its file if any two tensors share a name."""
-    is_ambiguous = len({tensor.name for tensor in tensors}) < len(tensors)
-    return [printable(f"{t.file}: {t.name}" if is_ambiguous else t.name) for t in tensors]
-
-
-def format_bytes(nbytes: int) -> str:
-    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if nbytes >= scale:
-            return f"{nbytes / scale:,.1f} {unit}"
-    return f"{nbytes} B"

@@ -6,12 +6,43 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..._core.losses import Losses
-from .._errors import count_of, some_of
-from .._plan.jobs import COPIED, KEPT_TYPE, OPTIMIZER, PACKED, SCALAR, WIDE, Job, Plan, new_dtype
+from .._plan.jobs import (
+    COPIED,
+    KEPT_TYPE,
+    OPTIMIZER,
+    PACKED,
+    SCALAR,
+    TINY,
+    WIDE,
+    Job,
+    Plan,
+    new_dtype,
+)
+from .._plan.planning import SourcePlan
 from .._plan.rules import Rules
 from .._quantized.packed import SMALL_FLOATS
 from .._quantized.scaled import Scaled
-from .report import TensorReport
+from .._wording import count_of, some_of
+from .report import Report
+from .tensors import TensorReport
+
+
+def summarize(whole: SourcePlan, tensors: Sequence[TensorReport]) -> Report:
+    source, rules = whole.source, whole.rules
+    source.listing.require_unchanged(source.files_read)
+    notes = [*source.notes, *whole.folder.notes, *whole.notes]
+    for plan in whole.model:
+        lead = f"{source.label(plan.weights.path)}: " if len(whole.model) > 1 else ""
+        notes += [lead + note for note in _plan_notes(plan, rules)]
+    return Report(
+        path=source.name,
+        to=rules.to,
+        round_mode=rules.round_mode,
+        saturate=rules.saturate,
+        tensors=tuple(sorted(tensors, key=lambda t: (-t.overflowed, -t.flushed, -t.rounded))),
+        declared=whole.folder.declared,
+        notes=(*notes, *_value_notes(tensors)),
+    )
 
 
 def tensor_reports(file: str, jobs: Sequence[Job], losses: Sequence[Losses]) -> list[TensorReport]:
@@ -31,7 +62,7 @@ def tensor_reports(file: str, jobs: Sequence[Job], losses: Sequence[Losses]) -> 
     ]
 
 
-def value_notes(tensors: Sequence[TensorReport]) -> list[str]:
+def _value_notes(tensors: Sequence[TensorReport]) -> list[str]:
     groups = {
         "NaN already in the source": [t.name for t in tensors if t.nan],
         "infinity already in the source": [t.name for t in tensors if t.infinite],
@@ -39,7 +70,7 @@ def value_notes(tensors: Sequence[TensorReport]) -> list[str]:
     return [f"{what}: {some_of(names)}." for what, names in groups.items() if names]
 
 
-def plan_notes(plan: Plan, rules: Rules) -> Iterator[str]:
+def _plan_notes(plan: Plan, rules: Rules) -> Iterator[str]:
     """What was kept or dequantized and why, and what a loader will make of it."""
     kept: dict[str, list[str]] = defaultdict(list)
     for job in plan.all_jobs():
@@ -49,10 +80,11 @@ def plan_notes(plan: Plan, rules: Rules) -> Iterator[str]:
         WIDE: f"kept wide, since the authors stored them so and {rules.to} would change them",
         OPTIMIZER: f"optimizer states, which are not cast, since {rules.to} loses small values",
         SCALAR: "MindSpore scalars, which are not cast",
+        TINY: f"kept wide, since {rules.to} would turn all their values to zero",
         COPIED: "copied byte for byte, as asked",
     }
     yield from (f"{reasons[why]}: {some_of(kept[why])}." for why in reasons if why in kept)
-    has_wide = WIDE in kept or any(
+    has_wide = not kept.keys().isdisjoint((WIDE, TINY)) or any(
         job.new_dtype == KEPT_TYPE != rules.to and not job.kept for job in plan.all_jobs()
     )
     is_loaded_narrow = new_dtype(plan, rules.to) == rules.to or WIDE in kept
@@ -86,9 +118,6 @@ def _packed_notes(plan: Plan, rules: Rules, packed: Sequence[Job]) -> Iterator[s
     yield f"{what}{how}, which are not cast: {some_of(_names(packed))}."
     if method and not method.is_known:
         yield f"the method '{method.name}' is not known, so only norms and embeddings are cast."
-    has_float8 = any(job.new_dtype.startswith("float8") for job in packed)
-    if has_float8 and not (method and (method.is_float or plan.weights.config)):
-        yield "FP8 weights are dequantized only in a folder whose config names the method."
     other = [job for job in packed if job.new_dtype in {"float16", "bfloat16"} - {rules.to}]
     if other:
         yield (

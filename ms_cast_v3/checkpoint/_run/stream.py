@@ -23,11 +23,11 @@ Progress = Callable[[int, int], object]
 
 
 class Stream:
-    """One pass over a checkpoint's files. After an overflow it only counts, and writes no more."""
+    """Reports its progress. After an overflow it only counts losses, and writes no more."""
 
     def __init__(self, total_bytes: int, progress: Progress | None) -> None:
         self.has_overflowed = False
-        self._done_bytes, self._total_bytes = 0, total_bytes
+        self._done_bytes, self.total_bytes = 0, total_bytes
         self._progress = progress
         self._lock = threading.Lock()
 
@@ -71,7 +71,7 @@ class Stream:
                     if writer and running:
                         writer.start_flush()
                     if self._progress:
-                        self._progress(min(self._done_bytes, self._total_bytes), self._total_bytes)
+                        self._progress(min(self._done_bytes, self.total_bytes), self.total_bytes)
             finally:
                 stop.set()
         return losses
