@@ -79,3 +79,20 @@ prepare_environment() {
     for extra in package ${extras//,/ }; do echo "$fingerprint" >"$venv/.installed-$extra"; done
   fi
 }
+
+# Makes the environment of tests/models/, whose libraries pin releases of their own. It sees the
+# active environment's packages behind its own, so MindSpore is installed only once.
+prepare_models_environment() {
+  local models=$1 lists=$repository/tests/models fingerprint
+  local packages='import sysconfig; print(sysconfig.get_path("purelib"))'
+  local install=("$models/bin/python" -m pip install --quiet --disable-pip-version-check)
+  fingerprint=$(cat "$lists/requirements.txt" "$lists/libraries.txt" | sha256sum)
+  ! grep -qsxF "$fingerprint" "$models/.installed" || return 0
+  echo "Installing mindone and PyTorch into $models; the first time takes a few minutes" >&2
+  python -m venv --without-pip "$models"
+  python -c 'import sys; print(f"import site; site.addsitedir({sys.argv[1]!r})")' \
+    "$(python -c "$packages")" >"$("$models/bin/python" -c "$packages")/outer.pth"
+  "${install[@]}" --no-compile --requirement "$lists/requirements.txt" >&2
+  "${install[@]}" --no-compile --no-deps --requirement "$lists/libraries.txt" >&2
+  echo "$fingerprint" >"$models/.installed"
+}

@@ -32,7 +32,7 @@ def assert_succeeded(process):
     assert process.returncode == 0, process.stdout[-20000:]
 
 
-def run_tests(subtests, folder, *arguments, options=()):
+def run_tests(subtests, folder, *arguments, options=(), python=sys.executable):
     """Runs pytest on the simulator, and reports each of its tests as a subtest of this one.
 
     `options` go to the script. Returns the names of the tests that ran.
@@ -40,10 +40,11 @@ def run_tests(subtests, folder, *arguments, options=()):
     __tracebackhide__ = True
     log = folder / "outcomes"
     log.touch()
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", f"--basetemp={folder / 'inner'}"]
-    command += ["-p", "tests.route.inner_run", "-p", "no:cacheprovider", "-p", "no:xdist"]
+    command = [python, "-m", "pytest", "-q", "--tb=short", f"--basetemp={folder / 'inner'}"]
+    command += ["-p", "tests.route.inner_run", "-p", "no:cacheprovider"]
     path = os.pathsep.join(filter(None, [str(REPOSITORY), os.environ.get("PYTHONPATH")]))
     variables = {OUTCOMES_VARIABLE: str(log), "PYTHONPATH": path}
+    variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     process = on_simulator(*options, *command, *arguments, cwd=folder, **variables)
 
     outcomes = {}

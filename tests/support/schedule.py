@@ -4,6 +4,7 @@ import re
 
 #: Beginnings of test names, the longest-running first.
 SLOW = (
+    "tests/models/",
     "tests/route/test_chain.py",
     "tests/cpu/test_native.py",
     "tests/amp/test_simulated.py",
@@ -31,8 +32,9 @@ SLOW = (
 #: --quick also skips the tests that compile a graph, and the fuzzing of files and installs.
 _SLOW_NAMES = re.compile(r"::.*(graph|jit|fuzz|a_kill_at_any_moment)")
 
-#: Rebuilds with other compilers, and runs on several workers. Only --extended takes these.
+#: Other compilers, several workers and other people's models. Only --extended takes these.
 EXTENDED = (
+    "tests/models/",
     "tests/cpu/test_native.py::test_this_architecture[asan",
     "tests/cpu/test_native.py::test_vector_objects",
     "tests/cpu/test_native.py::test_no_data_race",
