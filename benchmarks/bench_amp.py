@@ -54,8 +54,8 @@ def prepared_step(workload: str, mode: str, mixed: bool) -> tuple[Callable[[], N
 
     ms.set_context(mode=ms.GRAPH_MODE if mode == "graph" else ms.PYNATIVE_MODE)
     build, shape = WORKLOADS[workload]
-    network = amp.auto_mixed_precision(build()) if mixed else build()
-    optimizer = ms.nn.Momentum(network.trainable_params(), 0.01, 0.9)
+    network = amp.auto_mixed_precision(build(), "float16") if mixed else build()
+    optimizer = ms.nn.SGD(network.trainable_params(), 0.01, 0.9)
     with_loss = ms.nn.WithLossCell(network, ms.nn.CrossEntropyLoss())
     step = ms.nn.TrainOneStepCell(with_loss, optimizer).set_train()
     random = np.random.default_rng(0)
@@ -153,7 +153,7 @@ def data_parallel_losses(epochs: int) -> dict[str, float]:
 def measure_lora(compute_dtype: str | None) -> tuple[Any, list[float], float]:
     """The first logits, each epoch's loss, and the peak MiB above that of the imports alone."""
     import mindspore as ms
-    from amp_lora import EPOCHS, MODEL, find_model, fine_tune, load_model, tokenize
+    from bench_amp_lora import EPOCHS, MODEL, find_model, fine_tune, load_model, tokenize
 
     before = resident_mib("VmRSS")
     folder = find_model(MODEL)
@@ -179,7 +179,7 @@ def reference_logits(tokens: list[int], folder: Path) -> list[Any]:
 
 
 def lora_table() -> str:
-    from amp_lora import MODEL, find_model, tokenize
+    from bench_amp_lora import MODEL, find_model, tokenize
 
     folder = find_model(MODEL)
     expected, peer = in_new_process(reference_logits, tokenize(folder)[0][0], folder)

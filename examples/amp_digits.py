@@ -95,8 +95,8 @@ def main() -> None:
     options = parser.parse_args()
     ms.set_context(mode=ms.GRAPH_MODE if options.graph else ms.PYNATIVE_MODE)
     for compute_dtype in (None, "float32", "float16"):
-        label = f"bfloat16 storage, {compute_dtype} compute" if compute_dtype else "float32"
-        print(f"{label:35}{train_and_test(compute_dtype, options.epochs):.2f}% of test images")
+        label = f"amp, {compute_dtype} compute" if compute_dtype else "float32"
+        print(f"{label:25}{train_and_test(compute_dtype, options.epochs):.2f}% of test images")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,6 @@ from pathlib import Path
 import mindspore as ms
 from huggingface_hub import snapshot_download
 from llama import Llama, parameter_name
-from mindspore.nn.utils import no_init_parameters
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
@@ -26,8 +25,7 @@ END = "<|im_end|>"
 
 def load_model(folder: Path, longest: int, compute_dtype: str | None = None) -> Llama:
     config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-    with no_init_parameters():  # No float32 weight is ever allocated.
-        model = Llama(config, longest, adapters=False)
+    model = Llama(config, longest, adapters=False)
     amp.auto_mixed_precision(model, compute_dtype)
     if absent := amp.load_frozen(model, folder, parameter_name):
         raise ValueError(f"{folder} lacks {', '.join(absent)}")

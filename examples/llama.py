@@ -1,6 +1,7 @@
 """A Llama-style language model in plain float32 MindSpore, with or without LoRA adapters.
 
-Cells are named as in the published checkpoints.
+Cells are named as in the published checkpoints. Their weights start as zeros, which take no memory
+until a checkpoint replaces them.
 """
 
 from __future__ import annotations
@@ -18,20 +19,20 @@ Past = list[Tensor]
 
 def parameter_name(stored: str) -> str:
     """The name here of a tensor in a published checkpoint."""
-    return stored.removeprefix("model.").replace("tokens.weight", "tokens.embedding_table")
+    return stored.removeprefix("model.")
 
 
-def linear(inputs: int, outputs: int, **options: Any) -> nn.Dense:
-    return nn.Dense(inputs, outputs, has_bias=False, **options)
+def linear(inputs: int, outputs: int) -> nn.Dense:
+    return nn.Dense(inputs, outputs, "zeros", has_bias=False)
 
 
 class LoraDense(nn.Dense):
     """A layer plus a low-rank correction, which starts at zero."""
 
     def __init__(self, inputs: int, outputs: int, rank: int = 8, gain: float = 2.0) -> None:
-        super().__init__(inputs, outputs, has_bias=False)
-        self.lora_a = linear(inputs, rank)
-        self.lora_b = linear(rank, outputs, weight_init="zeros")
+        super().__init__(inputs, outputs, "zeros", has_bias=False)
+        self.lora_a = nn.Dense(inputs, rank, has_bias=False)
+        self.lora_b = linear(rank, outputs)
         self.gain = gain
 
     def construct(self, x: Tensor) -> Tensor:
@@ -114,7 +115,7 @@ class Llama(nn.Cell):
     def __init__(self, config: Config, longest: int = 512, adapters: bool = True) -> None:
         super().__init__()
         width, vocabulary = config["hidden_size"], config["vocab_size"]
-        self.embed_tokens = nn.Embedding(vocabulary, width)
+        self.embed_tokens = nn.Embedding(vocabulary, width, embedding_table="zeros")
         depth = config["num_hidden_layers"]
         self.layers = nn.CellList([Block(config, adapters) for _ in range(depth)])
         self.norm = RmsNorm(config)

@@ -256,29 +256,24 @@ UnrolledRecurrence = _name(
 # Compiled graphs.
 
 _AFRESH = "to compile a changed network afresh"
-#: Every compiled graph is filed under a number, which `compile_afresh` raises.
-_generation = _name("mindspore.common.hook_handle:_hook_version", _AFRESH)
-compile_afresh: Callable[[], None] = _name(
-    "mindspore.common.hook_handle:_update_hook_version", _AFRESH
-)
+_name("mindspore.graph.api:_get_parameter_ids", _AFRESH)
 _COMPILERS = [
     _name(f"mindspore.graph.api:{name}", _AFRESH) for name in ("_CellGraphExecutor", "_JitExecutor")
 ]
+#: The graphs of a cell's "prefill" and "increment" phases, which run with no look at any key.
+cell_phases = _field(ms.nn.Cell, "phase_cache", _AFRESH)
 
 
-def compile_again_after_changes() -> None:
-    """From now on, a graph during whose compiling `compile_afresh` was called never runs."""
+def wrap_graph_keys(wrap: Callable[[Any], Any]) -> None:
+    """Replace the function whose text is part of the key of every compiled graph."""
+    module = resolve_name("mindspore.graph.api")
+    module._get_parameter_ids = wrap(module._get_parameter_ids)
 
-    def repeating(compile_once: Callable[..., Any]) -> Callable[..., Any]:
-        def compile_graph(*arguments: Any, **keywords: Any) -> Any:
-            generation = _generation()
-            result = compile_once(*arguments, **keywords)
-            return result if generation == _generation() else compile_once(*arguments, **keywords)
 
-        return compile_graph
-
+def wrap_compilers(wrap: Callable[[Any], Any]) -> None:
+    """Replace the methods that find or compile a graph, on each call of a Cell or of a `jit`."""
     for compiler in _COMPILERS:
-        compiler.compile = repeating(compiler.compile)
+        compiler.compile = wrap(compiler.compile)
 
 
 # Operators and stored models.

@@ -18,6 +18,7 @@ from mindspore import Parameter, Tensor
 
 from .._core.bits import Bits
 from . import internals
+from .recompiling import compile_afresh
 
 # Operators and methods that neither change an operand nor return a view of it.
 _READING_OPERATOR_NAMES = """
@@ -72,7 +73,7 @@ class Placeholder(_Plain):
         del self.holder
         self.__class__ = _Plain
         self.data = data
-        internals.compile_afresh()  # A graph may have been built on the holder's tensors.
+        compile_afresh()  # A graph may have been built on the holder's tensors.
 
     @property
     def __fallback__(self) -> Callable[..., Any]:
@@ -119,7 +120,7 @@ class Placeholder(_Plain):
         fits = (value.dtype, value.shape) == (self.dtype, self.shape)
         if fits and type(value) is Placeholder:
             self.holder = value.holder
-            internals.compile_afresh()
+            compile_afresh()
             return self
         if fits and value.asnumpy().tobytes() == self.holder.array().tobytes():
             return self
@@ -273,7 +274,6 @@ def _cover_other_routes() -> None:
     for name in _CONVERTING_METHOD_NAMES.split():
         setattr(Placeholder, name, _converting(name))
     internals.wrap_older_launches(_with_older_operators)
-    internals.compile_again_after_changes()
     Tensor.__fallback__ = _FallbackOfOthers()
     Tensor.data = property(base.data.__get__, _with_values(base.data.__set__))
     for name in ("__setitem__", "assign_value", "set_"):

@@ -24,8 +24,8 @@ class Preparation:
     compute: str | None
     #: The attributes that the cell was given.
     attributes: dict[str, Any] = field(default_factory=dict)
-    #: The children that were replaced.
-    children: dict[str, nn.Cell] = field(default_factory=dict)
+    #: What some of those attributes were before, and the children that were replaced.
+    earlier: dict[str, Any] = field(default_factory=dict)
     #: Cells that were made for its graphs. The compiler knows a cell by its address.
     helpers: list[Any] = field(default_factory=list)
 
@@ -35,7 +35,7 @@ class Preparation:
         )
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Preparation:
-        return Preparation(self.compute, *deepcopy((self.attributes, self.children), memo))
+        return Preparation(self.compute, *deepcopy((self.attributes, self.earlier), memo))
 
 
 def cell_paths(network: nn.Cell) -> list[tuple[str, nn.Cell]]:
@@ -76,9 +76,10 @@ def set_attribute(cell: nn.Cell, name: str, value: Any) -> None:
     vars(cell)[name] = vars(cell)[_RECORD].attributes[name] = value
 
 
-def replace_child(cell: nn.Cell, name: str, child: nn.Cell) -> None:
-    vars(cell)[_RECORD].children[name] = getattr(cell, name)
-    setattr(cell, name, child)
+def replace_part(cell: nn.Cell, name: str, part: Any) -> None:
+    preparation = vars(cell)[_RECORD]
+    preparation.attributes[name], preparation.earlier[name] = part, getattr(cell, name)
+    setattr(cell, name, part)
 
 
 def keep_alive(cell: nn.Cell, helper: Helper) -> Helper:
@@ -90,7 +91,9 @@ def undo(cell: nn.Cell) -> None:
     """An attribute that the user has set anew since then stays."""
     preparation = vars(cell).pop(_RECORD)
     for name, value in preparation.attributes.items():
-        if vars(cell).get(name) == value:
+        if getattr(cell, name, None) != value:
+            continue
+        if name in preparation.earlier:
+            setattr(cell, name, preparation.earlier[name])
+        else:
             del vars(cell)[name]
-    for name, child in preparation.children.items():
-        setattr(cell, name, child)

@@ -59,7 +59,7 @@ class _Gradients(BackwardCell):
         return self.pull_back(_widened_product)(ops.depend(a, dy), ops.depend(b, dy), dy)
 
 
-class _InGraphs(nn.Cell):
+class _KeepsOperands(nn.Cell):
     def __init__(self) -> None:
         super().__init__()
         self.gradients = _Gradients()
@@ -69,6 +69,17 @@ class _InGraphs(nn.Cell):
 
     def bprop(self, a: Tensor, b: Tensor, out: Tensor, dout: Tensor) -> Any:
         return self.gradients(a, b, dout)
+
+
+class _InGraphs(nn.Cell):
+    def __init__(self) -> None:
+        super().__init__()
+        self.keeps_operands = _KeepsOperands()
+
+    def construct(self, a: Tensor, b: Tensor) -> Tensor:
+        if ops.isconstant(a.shape) and ops.isconstant(b.shape):  # `GradOperation` needs them.
+            return self.keeps_operands(a, b)
+        return _widened_product(a, b)
 
 
 @ms.jit_class

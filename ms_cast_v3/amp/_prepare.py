@@ -14,12 +14,14 @@ from mindspore import mint, nn
 from .._core.options import resolve_dtype
 from .._mindspore import internals
 from .._mindspore.placeholder import Placeholder
+from .._mindspore.recompiling import compile_afresh
 from .._mindspore.tensors import TYPE_NAMES
 from . import _cells
 from ._cells import cell_paths, distinct_cells, preparation_of
 from ._device import default_compute, multiplies_only_float16, protect_products
 from ._frozen.checkpoints import forget_stored_forms
-from ._layers.table import take_over_layers, unroll, weight_of
+from ._layers.parts import fit_to_device
+from ._layers.table import take_over_layers, weight_of
 
 Network = TypeVar("Network", bound=nn.Cell)
 Selector = Union[nn.Cell, type, str]
@@ -89,12 +91,11 @@ def prepare(
     take_over_layers()
     for cell, compute in fresh:
         _cells.begin(cell, compute)
-        if multiplies_only_float16():
-            unroll(cell)
+        fit_to_device(cell)
         if compute is not None and (cell is network or weight_of(cell) is not None):
             _cells.set_attribute(cell, "add_flags_recursive", MethodType(_refuse_to_float, cell))
     if fresh:
-        internals.compile_afresh()
+        compile_afresh()
 
 
 def restore(network: Network) -> Network:
@@ -121,7 +122,7 @@ def restore(network: Network) -> Network:
         for parameter in internals.cell_parameters(cell).values():
             if type(parameter) is Placeholder:
                 parameter.fill()
-    internals.compile_afresh()
+    compile_afresh()
     return network
 
 

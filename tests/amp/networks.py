@@ -6,6 +6,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import mint, nn, ops
 
+from ms_cast_v3._mindspore.tensors import to_tensor
 from tests.support import reference
 from tests.support.modes import graph_mode
 
@@ -32,6 +33,15 @@ def bfloat16_bits(values):
 def rounded(values):
     """The nearest bfloat16 values, as float32."""
     return reference.cast(bfloat16_bits(values), "bfloat16", "float32").view(np.float32)
+
+
+def save_in_bfloat16(path, weights):
+    tensors = [
+        {"name": name, "data": to_tensor(bfloat16_bits(values), "bfloat16")}
+        for name, values in weights.items()
+    ]
+    ms.save_checkpoint(tensors, str(path), format="safetensors")
+    return path
 
 
 def seeded(network):

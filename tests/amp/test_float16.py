@@ -3,10 +3,9 @@
 import mindspore as ms
 import numpy as np
 import pytest
-from mindspore import nn, ops
+from mindspore import nn
 
 from ms_cast_v3 import amp
-from ms_cast_v3.amp import _arithmetic, _convolutions
 from tests.amp.networks import (
     MODES,
     eighths,
@@ -78,35 +77,22 @@ def test_a_few_large_values_do_not_drown_a_long_row():
 
 
 @pytest.mark.parametrize("bad", [np.inf, -np.inf, np.nan])
-def test_what_is_not_finite_spreads_as_in_float32(bad):
+def test_what_is_not_finite_shows_in_all_that_it_reaches(bad):
     x, weight, dy = eighths(3, 4, seed=1), eighths(5, 4, seed=2) + 2, eighths(3, 5, seed=3) + 2
     x[1, 2] = bad
     y, dx, dweight = pull_back(dense(weight), x, dy)
-    np.testing.assert_array_equal(y, rounded(x @ weight.T))
+    assert np.isnan(y[1]).all()
+    np.testing.assert_array_equal(y[::2], x[::2] @ weight.T)
     np.testing.assert_array_equal(dx, dy @ weight)
-    np.testing.assert_array_equal(dweight, dy.T @ x)
+    assert np.isnan(dweight[:, 2]).all()
 
 
-@pytest.mark.parametrize(
-    "build",
-    [
-        lambda: nn.Conv2d(4, 6, 3, stride=2),
-        lambda: nn.Conv2d(4, 6, (2, 3), group=2, dilation=2, pad_mode="valid"),
-        lambda: nn.Conv2dTranspose(4, 6, 3, stride=2, pad_mode="pad", padding=1),
-    ],
-)
-@pytest.mark.parametrize("size", [1e-30, 1e30])
-def test_a_convolution_and_its_gradients(build, size):
-    plain, mixed = build(), build()
-    mixed.weight.set_data(plain.weight)
-    samples = np.float32([1, 1e-4, 1e4]).reshape(3, 1, 1, 1) * np.float32(size)
-    x = normal(3, 4, 7, 8) * samples * np.float32([1, 4, 16, 64]).reshape(4, 1, 1)
-    dy = normal(*plain(ms.Tensor(x)).shape, seed=1) / np.float32(size)
-
-    got = pull_back(amp.auto_mixed_precision(mixed, "float16"), x, dy)
-
-    for pair in zip(got, pull_back(plain, x, dy)):
-        assert row_errors(*pair).max() < 0.01
+def test_a_massive_token_leaves_the_weight_s_gradient_whole():
+    x, dy = normal(40, 30), normal(40, 7, seed=1)
+    x[3] *= 1e6
+    dy[3] /= 1e6
+    dweight = pull_back(dense(normal(7, 30, seed=2)), x, dy)[2]
+    assert row_errors(dweight.T, np.float64(x).T @ dy).max() < 0.002
 
 
 def test_a_tiny_gradient_penalty_reaches_the_weights():
@@ -120,27 +106,8 @@ def test_a_tiny_gradient_penalty_reaches_the_weights():
     assert relative_error(got.asnumpy(), penalty_gradients(perceptron())[0].asnumpy()) < 2**-5
 
 
-def test_an_operator_package_without_scaled_cast_gives_the_same_bits(monkeypatch):
-    x = ms.Tensor(normal(7, 9) * SIZES[:, None])
-    results = []
-    for scaled in (_arithmetic.scaled_cast, _arithmetic._multiply_then_cast):
-        monkeypatch.setattr(_arithmetic, "_scaled_cast", lambda scaled=scaled: scaled)
-        results.append([each.asnumpy() for each in _arithmetic.RowScales(8, 0).narrow(x, (1,))])
-    np.testing.assert_array_equal(results[0][0], results[1][0])
-    norms = np.linalg.norm(np.float64(results[0][0]), axis=1)
-    assert ((norms > 127.9) & (norms < 256.1)).all()
-
-
-@pytest.mark.parametrize("kind", [ops.MaxPool, ops.AvgPool])
-def test_the_pooling_of_a_310p_has_the_built_in_gradient(kind):
-    x, dy = eighths(2, 3, 5, 6, seed=1), eighths(2, 3, 3, 3, seed=2) * np.float32(2**-70)
-    layer = (nn.MaxPool2d if kind is ops.MaxPool else nn.AvgPool2d)(2, 2, "same")
-    got = pull_back(_convolutions.ScaledPool(kind(2, 2, "same")), x, dy)
-    for pair in zip(got, pull_back(layer, x, dy)):
-        np.testing.assert_array_equal(*pair)
-
-
-def test_a_tiny_tangent_gets_through_jvp():
-    x, weight = eighths(2, 4, seed=1), eighths(3, 4, seed=2)
-    tangent = ms.jvp(dense(weight), ms.Tensor(x), ms.Tensor(x * np.float32(2**-40)))[1]
-    np.testing.assert_array_equal(tangent.asnumpy(), x @ weight.T * 2**-40)
+def test_a_graph_refuses_to_differentiate_the_gradient_of_a_float16_product():
+    """That product has no gradient of its own, and MindSpore must not take it for zero."""
+    x = ms.Tensor(eighths(2, 4, seed=1))
+    with pytest.raises(RuntimeError):
+        ms.jvp(dense(eighths(3, 4, seed=2)), x, x)

@@ -12,18 +12,17 @@ from mindspore import mint, nn
 from mindspore.nn.utils import no_init_parameters
 
 from ms_cast_v3 import amp
-from ms_cast_v3._mindspore.tensors import to_bits, to_tensor
-from ms_cast_v3.amp import _products
+from ms_cast_v3._mindspore.placeholder import holder_of
 from ms_cast_v3.checkpoint import CheckpointError
 from tests.amp.networks import (
     MODES,
     Tied,
-    bfloat16_bits,
     in_mode,
     normal,
     pull_back,
     relative_error,
     rounded,
+    save_in_bfloat16,
     seeded,
 )
 
@@ -37,23 +36,14 @@ WEIGHTS = {
 TABLE = next(name for name, values in WEIGHTS.items() if values.shape == (11, 6))
 
 
-def write(path, weights):
-    tensors = [
-        {"name": name, "data": to_tensor(bfloat16_bits(values), "bfloat16")}
-        for name, values in weights.items()
-    ]
-    ms.save_checkpoint(tensors, str(path), format="safetensors")
-    return path
+def is_held(parameter):
+    """Whether it takes no more memory than in its file."""
+    return holder_of(parameter) is not None
 
 
 @pytest.fixture
 def checkpoint(tmp_path):
-    return write(tmp_path / "model.safetensors", WEIGHTS)
-
-
-@pytest.fixture
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(_products, "BLOCK_ELEMENTS", 24)  # Four rows: the table takes three blocks.
+    return save_in_bfloat16(tmp_path / "model.safetensors", WEIGHTS)
 
 
 def float32_twin():
@@ -65,7 +55,7 @@ def float32_twin():
     return twin
 
 
-def test_layer_weights_keep_their_bits_and_the_rest_is_widened(checkpoint):
+def test_matrices_stay_narrow_and_everything_reads_as_float32(checkpoint):
     with no_init_parameters():
         network = Tied()
 
@@ -75,14 +65,10 @@ def test_layer_weights_keep_their_bits_and_the_rest_is_widened(checkpoint):
     assert network.head.weight is network.embed.embedding_table
     assert network(ms.Tensor(IDS)).shape == (2, 3, 11)
     for each in network.untrainable_params():
-        if each.ndim == 2:
-            assert each.dtype == ms.bfloat16
-            np.testing.assert_array_equal(to_bits(each), bfloat16_bits(WEIGHTS[each.name]))
-        else:
-            np.testing.assert_array_equal(each.asnumpy(), WEIGHTS[each.name], strict=True)
+        np.testing.assert_array_equal(each.asnumpy(), WEIGHTS[each.name], strict=True)
+        assert (each.dtype, is_held(each)) == (ms.float32, each.ndim == 2)
 
 
-@pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("compute", ["float32", "float16"])
 def test_an_adapter_gets_the_gradient_that_float32_weights_give(checkpoint, compute, mode):
@@ -96,20 +82,20 @@ def test_an_adapter_gets_the_gradient_that_float32_weights_give(checkpoint, comp
     assert gradient.dtype == np.float32
     assert relative_error(y, expected_y) < 2**-6
     assert relative_error(gradient, expected) < 2**-5
+    assert is_held(network.head.weight)
+    assert is_held(network.hidden.weight)
 
 
-@pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("embedding", [nn.Embedding, mint.nn.Embedding])
 def test_a_frozen_table_gives_its_exact_rows(embedding, mode, tmp_path):
     layer = embedding(11, 6)
-    path = write(tmp_path / "table.safetensors", {"table": WEIGHTS[TABLE]})
+    path = save_in_bfloat16(tmp_path / "table.safetensors", {"table": WEIGHTS[TABLE]})
     amp.load_frozen(layer, path, lambda _: layer.trainable_params()[0].name)
     with in_mode(mode):
         np.testing.assert_array_equal(layer(ms.Tensor(IDS)).asnumpy(), WEIGHTS[TABLE][IDS])
 
 
-@pytest.mark.usefixtures("small_blocks")
 def test_an_index_beyond_a_frozen_table_is_an_error(checkpoint):
     network = Tied()
     amp.load_frozen(network, checkpoint)
@@ -120,13 +106,13 @@ def test_an_index_beyond_a_frozen_table_is_an_error(checkpoint):
 def test_a_weight_that_an_excluded_cell_shares_is_widened(checkpoint):
     network = amp.auto_mixed_precision(Tied(), exclude="head")
     amp.load_frozen(network, checkpoint)
-    assert (network.head.weight.dtype, network.hidden.weight.dtype) == (ms.float32, ms.bfloat16)
+    assert (is_held(network.head.weight), is_held(network.hidden.weight)) == (False, True)
 
 
 def test_a_network_that_is_excluded_whole_gets_float32_weights(checkpoint):
     network = Tied()
     amp.load_frozen(amp.auto_mixed_precision(network, exclude=network), checkpoint)
-    assert {each.dtype for each in network.get_parameters()} == {ms.float32}
+    assert not any(map(is_held, network.get_parameters()))
 
 
 def test_other_float_types_lose_nothing(tmp_path):
@@ -147,7 +133,7 @@ def test_a_network_with_frozen_weights_saves_and_reloads(checkpoint, tmp_path):
 
     assert ms.load_param_into_net(second, ms.load_checkpoint(path)) == ([], [])
 
-    assert second.hidden.weight.dtype == ms.bfloat16
+    assert is_held(second.hidden.weight)
     np.testing.assert_array_equal(*(each(ms.Tensor(IDS)).asnumpy() for each in (first, second)))
 
 
@@ -161,9 +147,9 @@ def test_a_network_with_frozen_weights_saves_and_reloads(checkpoint, tmp_path):
     ],
 )
 def test_a_checkpoint_that_does_not_fit_changes_nothing(extra, rename, message, tmp_path):
-    network = Tied()
+    network, path = Tied(), save_in_bfloat16(tmp_path / "bad.safetensors", WEIGHTS | extra)
     with pytest.raises(ValueError, match=message):
-        amp.load_frozen(network, write(tmp_path / "bad.safetensors", WEIGHTS | extra), rename)
+        amp.load_frozen(network, path, rename)
     assert all(each.requires_grad for each in network.get_parameters())
     assert type(network.hidden) is nn.Dense
 
@@ -239,9 +225,9 @@ def test_code_that_reads_a_narrow_weight_gets_its_values(dtype, tmp_path):
 
     assert relative_error(network(ms.Tensor(IDS)).asnumpy(), expected) < 0.02
 
-    for name in ("up.weight", "down.weight", "attention.self_attn.out_proj.weight"):
-        assert to_bits(network.state_dict()[name]).tobytes() == tensors[name].tobytes()
-    assert (network.up.weight is network.state_dict()["up.weight"]) == (config is None)
+    assert is_held(network.down.weight)
+    for name, each in network.state_dict().items():
+        assert each.asnumpy().tobytes() == np.float32(values[name]).tobytes()
 
     amp.restore(network)
     assert type(network.up) is Doubled
@@ -283,7 +269,6 @@ def test_a_graph_gets_the_values_too_however_it_reaches_the_weight(tmp_path):
     np.testing.assert_allclose(totals, expected, rtol=1e-5)
 
 
-@pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize(
     ("dtype", "compute", "mode"),
     [*((each, "float16", "pynative") for each in NARROW[1:]), (NARROW[2], "float32", "graph")],
@@ -322,46 +307,101 @@ def test_an_fp8_weight_reads_as_its_values_outside_a_cell_too(in_fp8):
     np.testing.assert_array_equal(network[0].weight.asnumpy(), values, strict=True)
 
 
-@pytest.mark.parametrize("duplicate", [lambda network: network, copy.deepcopy])
-def test_floats_are_never_taken_for_fp8_codes(in_fp8, duplicate, tmp_path):
-    network, values = duplicate(in_fp8[0]), in_fp8[1]
-    floats = ms.Tensor(normal(10, 6, seed=1))
-    for weight in (network[0].weight, network.state_dict()["0.weight"]):
-        with pytest.raises(RuntimeError, match=r"frozen in FP8.*amp\.restore"):
-            weight.set_data(floats)
-        with pytest.raises(RuntimeError, match="frozen in FP8"):
-            weight.requires_grad = True
-    with pytest.raises(RuntimeError, match="frozen in FP8"):
-        network.load_state_dict({"0.weight": floats}, strict=False)
-
-    network.load_state_dict(in_fp8[0].state_dict())
-    amp.load_frozen(network, tmp_path)
-    np.testing.assert_array_equal(network[0].weight.asnumpy(), values)
-    amp.restore(network).load_state_dict({"0.weight": floats})
-    network[0].weight.requires_grad = True
-    np.testing.assert_array_equal(network.trainable_params()[0].asnumpy(), floats.asnumpy())
+def test_a_copy_and_a_plain_network_get_an_fp8_weight_s_values(in_fp8):
+    network, values = in_fp8
+    twin, plain = copy.deepcopy(network), nn.SequentialCell([nn.Dense(6, 10, has_bias=False)])
+    plain.load_state_dict(network.state_dict())
+    network[0].weight.set_data(ms.Tensor(values * 2))
+    assert is_held(twin[0].weight)
+    for each, factor in ((twin, 1), (plain, 1), (network, 2)):
+        np.testing.assert_array_equal(each[0].weight.asnumpy(), values * factor, strict=True)
 
 
-def test_a_change_to_a_narrow_weight_from_inside_is_refused_and_names_the_fix(tmp_path):
-    class Decays(nn.Cell):
-        def __init__(self):
-            super().__init__()
-            self.layer = nn.Dense(3, 2)
-
-        def decay(self):
-            self.layer.weight.data.mul_(0.5)
-
-    network = Decays()
-    amp.load_frozen(network, write(tmp_path / "a.safetensors", {"layer.weight": normal(2, 3)}))
-    with pytest.raises(RuntimeError, match=r"'layer\.weight' is frozen.*exclude="):
-        network.decay()
+DELTA = normal(10, 6, seed=2)
 
 
-def test_a_weight_that_is_also_held_in_a_list_is_widened(checkpoint):
-    network = Tied()
-    network.regularised = [{"w": network.hidden.weight}]
-    amp.load_frozen(network, checkpoint)
-    assert (network.hidden.weight.dtype, network.head.weight.dtype) == (ms.float32, ms.bfloat16)
+def assigns_in_a_graph(weight):
+    @ms.jit
+    def merge(delta):
+        ms.ops.assign_add(weight, delta)
+
+    merge(ms.Tensor(DELTA))
+
+
+def add_to_data(weight):
+    weight.data += ms.Tensor(DELTA)
+
+
+def take_a_step(weight):
+    weight.requires_grad = True
+    nn.SGD([weight], 1.0)((ms.Tensor(-DELTA),))
+
+
+CHANGES = {
+    "assign_add": lambda weight: ms.ops.assign_add(weight, ms.Tensor(DELTA)),
+    "assign": lambda weight: ms.ops.assign(weight, weight + ms.Tensor(DELTA)),
+    "set_data": lambda weight: weight.set_data(weight + ms.Tensor(DELTA)),
+    "copy_": lambda weight: weight.data.copy_(weight + ms.Tensor(DELTA)),
+    "an index": lambda weight: weight.__setitem__(slice(None), weight + ms.Tensor(DELTA)),
+    "+=": add_to_data,
+    "graph": assigns_in_a_graph,
+    "optimizer": take_a_step,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_to_a_frozen_weight_works_as_in_float32(in_fp8, change):
+    network, values = in_fp8
+    CHANGES[change](network[0].weight)
+    np.testing.assert_array_equal(network[0].weight.asnumpy(), values + DELTA)
+    np.testing.assert_array_equal(network(ms.ops.eye(6)).asnumpy(), (values + DELTA).T)
+
+
+@pytest.mark.parametrize("phase", ["train", "prefill"])
+def test_a_compiled_network_sees_a_later_change(in_fp8, phase):
+    network, values = in_fp8
+    network.phase = phase
+    with in_mode("graph"):
+        assert relative_error(network(ms.ops.eye(6)).asnumpy(), values.T) < 2**-10
+        network[0].weight.set_data(ms.Tensor(DELTA))
+        np.testing.assert_array_equal(network(ms.ops.eye(6)).asnumpy(), DELTA.T)
+
+
+def test_a_change_through_numpy_is_refused_since_it_would_be_lost(in_fp8):
+    with pytest.raises(ValueError, match="read-only"):
+        in_fp8[0][0].weight.asnumpy()[0] = 1
+
+
+def test_every_published_bit_comes_back_whatever_the_range_of_a_row(tmp_path):
+    weight = rounded(normal(40, 50))
+    weight[0, :4] = rounded([3e38, -1e-40, -0.0, 1e-20])
+    weight[1], weight[2] = 0, rounded(weight[2] * 1e-38)
+    layer = nn.Dense(50, 40, has_bias=False)
+    amp.load_frozen(layer, save_in_bfloat16(tmp_path / "a.safetensors", {"weight": weight}))
+    assert is_held(layer.weight)
+    assert layer.state_dict()["weight"].asnumpy().tobytes() == weight.tobytes()
+    assert ms.Tensor(layer.weight).asnumpy().tobytes() == weight.tobytes()
+    assert amp.restore(layer).weight.asnumpy().tobytes() == weight.tobytes()
+
+
+def test_it_takes_the_names_and_layouts_of_published_files(tmp_path):
+    shapes = {
+        "0.weight": (11, 6),
+        **{"1.weight": (6,), "1.bias": (6,)},
+        "2.weight": (4, 6, 3),
+        "3.weight": (4, 2, 3, 3),
+    }
+    weights = {name: normal(*shape).astype(np.float16) for name, shape in shapes.items()}
+    layers = nn.Embedding(11, 6), nn.LayerNorm((6,)), nn.Conv1d(6, 4, 3)
+    network = nn.SequentialCell(*layers, mint.nn.Conv2d(2, 4, 3, bias=False))
+    assert amp.load_frozen(network, save(tmp_path, weights)) == []
+    x = normal(1, 6, 3)
+    y = network[2](ms.Tensor(x)).asnumpy()[0, :, 1]
+    np.testing.assert_allclose(y, (weights["2.weight"] * x).sum((1, 2)), rtol=1e-5)
+    network[3](ms.Tensor(normal(1, 2, 3, 3)))
+    for each, values in zip(network.get_parameters(), weights.values()):
+        assert each.asnumpy().ravel().tolist() == values.ravel().tolist()
+        assert is_held(each) == (values.ndim > 1)
 
 
 class Buffered(nn.Cell):
@@ -383,19 +423,19 @@ def test_it_fills_what_load_state_dict_would(tmp_path):
         "mean": np.array(1.5, np.float16),
     }
     network = Buffered()
-    assert amp.load_frozen(network, save(tmp_path, tensors)) == []
+    assert amp.load_frozen(network, save(tmp_path, tensors | {"scratch": np.float32([1])})) == []
+    assert network.scratch.item() == 0
     state = network.state_dict()
     assert {name: each.tolist() for name, each in state.items()} == {
         name: each.tolist() for name, each in tensors.items()
     }
     assert [state[name].dtype for name in tensors] == [
-        *(ms.float16, ms.float32, ms.int32, ms.bool_, ms.float32)
+        *(ms.float32, ms.float32, ms.int32, ms.bool_, ms.float32)
     ]
     for extra, message in (
         ({"positions": np.int64([3, 2**40])}, "'positions' is int64.*cannot hold its values"),
         ({"layer.weight": np.ones((2, 3), np.uint8)}, "'layer.weight' belongs to a quantized"),
         ({"layer.bias": np.ones(2, np.int8)}, "without their scales"),
-        ({"scratch": np.float32([1])}, "no parameter 'scratch'"),
     ):
         with pytest.raises(ValueError, match=message):
             amp.load_frozen(Buffered(), save(tmp_path, tensors | extra))

@@ -16,30 +16,27 @@ from tests.amp.networks import (
     perceptron,
     pull_back,
     relative_error,
-    rounded,
     seeded,
 )
 
-# A graph of float16 products is slow to compile, and shares its arithmetic with PyNative.
-MOSTLY_EAGER = (("float32", "pynative"), ("float16", "pynative"), ("float32", "graph"))
+EVERY_WAY = [(compute, mode) for compute in ("float32", "float16") for mode in MODES]
 
 
-@pytest.mark.parametrize(("compute", "mode"), MOSTLY_EAGER)
+@pytest.mark.parametrize(("compute", "mode"), EVERY_WAY)
 @pytest.mark.parametrize(("layer", "batch"), [(nn.Dense, (5,)), (mint.nn.Linear, (2, 3))])
-def test_a_linear_layer_rounds_operands_and_result(layer, batch, compute, mode):
+def test_a_linear_layer_keeps_what_its_compute_type_holds(layer, batch, compute, mode):
     x, weight, dy = eighths(*batch, 6, seed=1), eighths(4, 6, seed=2), eighths(*batch, 4, seed=3)
-    bias = normal(4)
-    nudge = np.float32(1 + 2**-10)  # float16 would keep this, and bfloat16 must drop it.
-    network = layer(6, 4, weight_init=ms.Tensor(weight * nudge), bias_init=ms.Tensor(bias))
+    bias = eighths(4, seed=4)
+    weight[0, 0] = 1 + 2**-10  # float16 keeps this, where bfloat16 would drop it.
+    network = layer(6, 4, weight_init=ms.Tensor(weight), bias_init=ms.Tensor(bias))
     amp.auto_mixed_precision(network, compute)
 
     y, dx, dweight, dbias = pull_back(network, x, dy, mode)
 
-    np.testing.assert_array_equal(y, rounded(x @ weight.T + bias), strict=True)
+    np.testing.assert_array_equal(y, x @ weight.T + bias, strict=True)
     np.testing.assert_array_equal(dx, dy @ weight, strict=True)
     np.testing.assert_array_equal(dweight, dy.reshape(-1, 4).T @ x.reshape(-1, 6), strict=True)
     np.testing.assert_array_equal(dbias, dy.reshape(-1, 4).sum(0), strict=True)
-    np.testing.assert_array_equal(network(ms.Tensor(x * nudge)).asnumpy(), y)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -64,12 +61,12 @@ def test_a_convolution_has_the_gradients_of_the_built_in_one(geometry, mode):
     y, *gradients = pull_back(amp.auto_mixed_precision(mixed), x, dy, mode)
 
     expected_y, *expected = pull_back(plain, x, dy)
-    np.testing.assert_array_equal(y, rounded(expected_y))
+    np.testing.assert_array_equal(y, expected_y)
     for got, wanted in zip(gradients, expected):
         np.testing.assert_array_equal(got, wanted, strict=True)
 
 
-@pytest.mark.parametrize(("compute", "mode"), MOSTLY_EAGER)
+@pytest.mark.parametrize(("compute", "mode"), EVERY_WAY)
 def test_a_network_stays_close_to_float32(compute, mode):
     x, dy = normal(8, 2, 6, 6), normal(8, 5, seed=1)
     plain, mixed = (seeded(Mixture()).set_train() for _ in range(2))
@@ -83,15 +80,14 @@ def test_a_network_stays_close_to_float32(compute, mode):
     assert relative_error(*statistics) < 2**-9
 
 
-def test_both_modes_round_at_the_same_places():
+def test_a_graph_has_pynative_s_bits_in_every_product():
     def build():
-        block = nn.SequentialCell(nn.BatchNorm1d(8), nn.Tanh(), nn.ReLU(), nn.BatchNorm1d(8))
-        return amp.auto_mixed_precision(seeded(block))
+        layers = nn.Dense(8, 20), nn.ReLU(), mint.nn.Linear(20, 17, False), nn.Dense(17, 4)
+        return amp.auto_mixed_precision(seeded(nn.SequentialCell(*layers)), "float16")
 
-    x = normal(6, 8)
-    eager, compiled = (pull_back(build(), x, x, mode)[0] for mode in MODES)
-    np.testing.assert_array_equal(compiled, eager)
-    np.testing.assert_array_equal(compiled, rounded(compiled))
+    x, dy = normal(6, 8), normal(6, 4, seed=1)
+    for pair in zip(*(pull_back(build(), x, dy, mode) for mode in MODES)):
+        np.testing.assert_array_equal(*pair)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -102,8 +98,6 @@ def test_a_tied_embedding_sums_both_gradients(mode):
     got, expected = pull_back(mixed, ids, dy, mode), pull_back(plain, ids, dy)
 
     assert max(relative_error(*pair) for pair in zip(got[2:], expected[2:])) < 2**-5
-    table = mixed.embed.embedding_table.asnumpy()
-    np.testing.assert_array_equal(mixed.embed(ms.Tensor(ids)).asnumpy(), rounded(table)[ids])
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -116,22 +110,6 @@ def test_the_backward_pass_uses_the_forward_pass_s_dropout_mask(mode):
 
     assert set(y.flat) == {0, 2}
     np.testing.assert_array_equal(dx, y)
-
-
-class Peaks(nn.Cell):
-    def __init__(self):
-        super().__init__()
-        self.gain = ms.Parameter(normal(4, 3), name="gain")
-
-    def construct(self, x):
-        return ops.amax(self.gain, 1) + ops.amax(x, 1) + ops.amax(x * 3, 1)
-
-
-def test_a_maximum_still_finds_the_input_that_it_chose():
-    x, dy = normal(4, 5, seed=1), normal(4, seed=2)
-    got, expected = pull_back(amp.auto_mixed_precision(Peaks()), x, dy), pull_back(Peaks(), x, dy)
-    for pair in zip(got, expected):
-        np.testing.assert_array_equal(*pair)
 
 
 class Compiled(nn.Cell):
@@ -162,13 +140,14 @@ def recomputed(**options):
 )
 def test_it_works_with_jit_and_recompute(build, mode):
     x, dy = normal(2, 5, 8), normal(2, 5, 4, seed=1)
-    got = pull_back(amp.auto_mixed_precision(build()), x, dy, mode)
+    got = pull_back(amp.auto_mixed_precision(build(), "float16"), x, dy, mode)
     errors = [relative_error(*pair) for pair in zip(got, pull_back(perceptron(), x, dy))]
     assert 2**-14 < max(errors) < 2**-6
 
 
-def test_a_graph_takes_any_batch_size():
-    network, expected = (amp.auto_mixed_precision(perceptron()) for _ in range(2))
+@pytest.mark.parametrize("compute", ["float32", "float16"])
+def test_a_graph_takes_any_batch_size(compute):
+    network, expected = amp.auto_mixed_precision(perceptron(), compute), perceptron()
     step = ms.jit(ms.grad(network), dynamic=1)
     for rows in (2, 3, 5):
         x = ms.Tensor(normal(rows, 8))
@@ -208,23 +187,6 @@ def test_a_confidently_wrong_sigmoid_keeps_its_gradient(mode):
     assert gradient.item() == pytest.approx(1 / (1 + np.exp(-7)), rel=1e-3)
 
 
-class Unknown(nn.Cell):
-    """Nothing here is rounded, so no operator may get a rounded value back."""
-
-    def construct(self, x):
-        y = ops.log(ops.softmax(ops.exp(x * 1.1)) + 1e-3) * ops.norm(x * 0.7)
-        return ops.cumprod(ops.erf(y / 9), -1) / ops.sqrt(x * x + 0.3)
-
-
-def test_other_operators_have_exactly_float32_s_gradients():
-    x, dy = normal(4, 5, seed=1), normal(4, 5, seed=2)
-    got, expected = (
-        pull_back(amp.auto_mixed_precision(Unknown()), x, dy),
-        pull_back(Unknown(), x, dy),
-    )
-    np.testing.assert_array_equal(got[1], expected[1])
-
-
 class ChangesInPlace(nn.Cell):
     def __init__(self):
         super().__init__()
@@ -237,42 +199,29 @@ class ChangesInPlace(nn.Cell):
         return self.second(y) + ops.sin(y * 1) + ops.cos(y)
 
 
-def test_a_rounded_result_that_is_changed_in_place_is_not_taken_for_its_old_self():
+def test_a_result_that_is_changed_in_place_is_not_taken_for_its_old_self():
     x, dy = normal(2, 4), normal(2, 4, seed=1)
     got = pull_back(amp.auto_mixed_precision(seeded(ChangesInPlace())), x, dy)
     expected = pull_back(seeded(ChangesInPlace()), x, dy)
     assert max(relative_error(*pair) for pair in zip(got, expected)) < 2**-5
 
 
-def test_overwriting_what_the_backward_pass_needs_is_an_error():
-    class Overwrites(nn.Cell):
-        def construct(self, x):
-            y = x * 2
-            z = ops.sin(y)
-            y.copy_(x)
-            return z
+@pytest.mark.parametrize("layer", [lambda: nn.Dense(4, 4), lambda: nn.Conv1d(4, 4, 1)])
+def test_overwriting_a_weight_that_the_backward_pass_needs_is_an_error(layer):
+    network = amp.auto_mixed_precision(layer())
+
+    def overwrites(x):
+        y = network(x)
+        with ms._no_grad():
+            network.weight.copy_(network.weight * 2)
+        return y
 
     with pytest.raises(RuntimeError, match="modified by an in-place operation"):
-        ms.grad(amp.auto_mixed_precision(Overwrites()))(ms.Tensor(normal(3))).asnumpy()
+        ms.grad(overwrites)(ms.Tensor(normal(1, 4, 4))).asnumpy()
 
 
-class Weighs(nn.Cell):
-    def construct(self, x):
-        return ops.softmax(x * 3, 0) + ops.softmax(x)
-
-
-def test_a_softmax_in_a_graph_has_the_built_in_gradient():
-    x, dy = normal(4, 5, seed=1), normal(4, 5, seed=2)
-    results = (
-        pull_back(each, x, dy, "graph") for each in (amp.auto_mixed_precision(Weighs()), Weighs())
-    )
-    for pair in zip(*results):
-        np.testing.assert_allclose(*pair, rtol=1e-6, atol=1e-7)
-
-
-@pytest.mark.parametrize("compute", ["float32", "float16"])
-def test_an_empty_batch_gives_gradients_of_zero(compute):
-    layer = amp.auto_mixed_precision(nn.Dense(4, 3), compute)
+def test_an_empty_batch_gives_gradients_of_zero():
+    layer = amp.auto_mixed_precision(nn.Dense(4, 3), "float16")
     pull_back(layer, normal(2, 4), normal(2, 3))  # Leaves other values in the memory pool.
     _, dx, dweight, dbias = pull_back(layer, normal(0, 4), normal(0, 3))
     assert dx.shape == (0, 4)

@@ -1,8 +1,8 @@
 """What auto_mixed_precision changes, what it leaves, and what it refuses."""
 
 import copy
-import gc
 import pickle
+from types import MethodType
 
 import mindspore as ms
 import numpy as np
@@ -10,7 +10,6 @@ import pytest
 from mindspore import mint, nn, ops
 
 from ms_cast_v3 import amp
-from ms_cast_v3.amp import _storage
 from tests.amp.networks import (
     MODES,
     Mixture,
@@ -19,7 +18,6 @@ from tests.amp.networks import (
     normal,
     perceptron,
     pull_back,
-    rounded,
     seeded,
 )
 
@@ -31,9 +29,11 @@ def run(network, x=X):
     return network(ms.Tensor(x)).asnumpy()
 
 
-def rounds(layer):
-    y = run(layer, normal(3, layer.weight.shape[1]))
-    return np.array_equal(y, rounded(y))
+def computes_in_float16(layer):
+    """Whether it loses the last of 13 digits."""
+    x = np.zeros((3, 8), np.float32)
+    x[:, 0] = 1 + 2**-12
+    return np.array_equal(run(layer, x), run(layer, x.round()))
 
 
 def test_the_network_keeps_its_identity_parameters_and_ties():
@@ -74,34 +74,41 @@ class Doubled(nn.Dense):
         return 2 * super().construct(x)
 
 
-class OwnArithmetic(nn.Dense):
-    def construct(self, x):
-        return ops.matmul(x, self.weight.T)
-
-
 @pytest.mark.parametrize("mode", MODES)
-def test_a_subclass_is_covered_whether_or_not_it_calls_its_base(mode):
-    doubled, own, dense = (
-        amp.auto_mixed_precision(seeded(cls(8, 4))) for cls in (Doubled, OwnArithmetic, nn.Dense)
+def test_a_subclass_that_calls_its_base_gets_our_product(mode):
+    doubled, dense = (
+        amp.auto_mixed_precision(seeded(cls(8, 4)), "float16") for cls in (Doubled, nn.Dense)
     )
     with in_mode(mode):
         np.testing.assert_array_equal(run(doubled), 2 * run(dense))
-        assert rounds(own)
+        assert computes_in_float16(doubled)
+
+
+def thrice(self, x):
+    return x * 3
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_a_network_may_call_its_own_base_class(mode):
-    class Table(nn.Embedding):
-        pass
-
-    class Shifted(nn.SequentialCell):
-        def construct(self, ids):
-            return super().construct(ids) + 1
-
-    network = amp.auto_mixed_precision(seeded(Shifted([Table(11, 6)])))
+@pytest.mark.parametrize("when", ["before", "after"])
+@pytest.mark.parametrize("where", ["cell", "class"])
+def test_a_patched_construct_runs_and_outlives_restore(where, when, mode, monkeypatch):
+    network = nn.SequentialCell(nn.Dense(8, 8), nn.ReLU())
+    if when == "after":
+        amp.auto_mixed_precision(network)
+    for cell in network:
+        if where == "cell":
+            cell.construct = MethodType(thrice, cell)
+        else:
+            monkeypatch.setattr(type(cell), "construct", vars(type(cell))["construct"])
+            type(cell).construct = thrice
     with in_mode(mode):
-        y = run(network, IDS)
-    np.testing.assert_array_equal(y, rounded(network[0].embedding_table.asnumpy())[IDS] + 1)
+        for step in (amp.auto_mixed_precision, amp.restore):
+            np.testing.assert_array_equal(run(step(network)), X * 3 * 3)
+
+
+def test_an_idle_dropout_returns_its_input():
+    x = np.float32([257])
+    assert run(amp.auto_mixed_precision(nn.Dropout(p=0.5)), x) == x
 
 
 def test_a_layer_s_switches_and_argument_names_still_hold():
@@ -133,56 +140,9 @@ def test_a_prepared_network_can_be_copied():
 )
 def test_excluded_cells_stay_in_float32(select):
     network = seeded(nn.SequentialCell(nn.Dense(8, 8), nn.SequentialCell([Doubled(8, 4)])))
-    amp.auto_mixed_precision(network, exclude=select(network))
-    assert rounds(network[0])
-    assert not rounds(network[1][0])
-
-
-@pytest.mark.parametrize("how", ["excluded", "loss"])
-def test_excluded_and_loss_cells_keep_float32_for_the_backward_pass(how):
-    class Cubes(nn.LossBase if how == "loss" else nn.Cell):
-        def construct(self, x):
-            return (x * 3) ** 3
-
-    network = nn.SequentialCell([Cubes()])
-    amp.auto_mixed_precision(network, exclude=Cubes if how == "excluded" else ())
-    np.testing.assert_array_equal(pull_back(network, X, X)[1], pull_back(Cubes(), X, X)[1])
-
-
-@pytest.mark.parametrize(
-    "differentiate",
-    [
-        lambda network, x: ms.grad(lambda x: network(x))(x),
-        lambda network, x: ms.value_and_grad(network, None, network.trainable_params())(x),
-        lambda network, x: ops.GradOperation()(network)(x),
-        lambda network, x: ms.vjp(network, x)[1](x),
-    ],
-    ids=["function", "cell", "GradOperation", "vjp"],
-)
-def test_pynative_keeps_each_activation_once_in_bfloat16_and_then_frees_it(
-    differentiate, monkeypatch
-):
-    layers = [cell for each in (nn.ReLU, nn.GELU, nn.Tanh) for cell in (nn.Dense(8, 8), each())]
-    network = amp.auto_mixed_precision(nn.SequentialCell(*layers, nn.Dense(8, 8)))
-    gc.collect()
-    pack, kept = _storage._pack, []
-
-    def watched(x):
-        saved = pack(x)
-        if saved.shape == X.shape and not any(saved.tensor is each for each in kept):
-            kept.append(saved.tensor)
-        return saved
-
-    monkeypatch.setattr(_storage, "_pack", watched)
-
-    differentiate(network, ms.Tensor(X))
-
-    # The input; ReLU's result; GELU's input and result; and tanh's result, which was not rounded.
-    types = [each.dtype for each in kept]
-    assert types[:5] == [ms.bfloat16] * 4 + [ms.float32]
-    assert types[5:] in ([], [ms.float32])  # Another handle on the last.
-    kept.clear()
-    assert not _storage._copies
+    amp.auto_mixed_precision(network, "float16", exclude=select(network))
+    assert computes_in_float16(network[0])
+    assert not computes_in_float16(network[1][0])
 
 
 def test_preparing_twice_changes_nothing():
@@ -192,19 +152,6 @@ def test_preparing_twice_changes_nothing():
     assert type(twice) is type(once)
     assert type(twice.norm) is type(once.norm)
     np.testing.assert_array_equal(run(twice, x), run(once, x))
-
-
-def compiled():
-    network = perceptron()
-    with in_mode("graph"):
-        run(network)
-    return network
-
-
-def recomputed_layer():
-    network = perceptron()
-    network[2].recompute()
-    return network
 
 
 def prepared(**arguments):
@@ -225,8 +172,6 @@ def prepared(**arguments):
         (lambda: perceptron().to_float(ms.float16), {}, ValueError, "to_float"),
         (lambda: ms.amp.auto_mixed_precision(perceptron(), "O3"), {}, ValueError, "mindspore.amp"),
         (lambda: nn.Dense(2, 2, dtype=ms.float16), {}, TypeError, "has a float16 weight"),
-        (compiled, {}, ValueError, "already compiled"),
-        (recomputed_layer, {}, ValueError, r"'2': call recompute\(\) after"),
     ],
 )
 def test_misuse_is_refused_and_changes_nothing(build, arguments, error, message):

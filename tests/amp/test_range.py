@@ -112,6 +112,8 @@ def test_a_mask_is_no_overflow_however_it_is_made(fill):
         (lambda x: ms.ops.exp(x * 60000), [-60000]),
         (lambda x: ms.ops.exp(x * -1e9), [0.5, 3]),
         (lambda x: x @ ms.Tensor([[1e-9]]), [[-1e9]]),
+        (lambda x: x * 1e9 / 1e9, [1, 1]),
+        (lambda x: (x - 1e9) + 1e9, [1, 2]),
     ],
 )
 def test_a_huge_negative_value_that_is_no_mask_overflows(function, x):
@@ -148,7 +150,14 @@ def casts_over_several_lines(x):
     return rms_norm(wide).to(x.dtype)
 
 
-CAREFUL = (careful_rms_norm, casts_over_several_lines)
+WIDE = {"compute_type": ms.float32}
+
+
+def looks_its_type_up(x):
+    return rms_norm(x.astype(WIDE["compute_type"])).type_as(x)
+
+
+CAREFUL = (careful_rms_norm, casts_over_several_lines, looks_its_type_up)
 CARELESS = (rms_norm, narrows_too_early, casts_to_its_own_type, narrows_on_the_same_line)
 
 
@@ -177,13 +186,13 @@ def test_a_prepared_network_overflows_only_where_it_is_unprotected():
         layer = nn.Dense(2, 2, weight_init="ones", has_bias=False)
         return nn.SequentialCell([layer, Calls(last)])
 
-    def hidden_product(y):
-        return getattr(ms.ops, "mat" + "mul")(y, ms.ops.eye(2))
+    def any_product(y):
+        return ms.ops.matmul(y, ms.ops.eye(2))
 
     assert not amp.check_float16(network(ms.ops.relu), x).safe
     for last, safe in (
         (ms.ops.relu, True),
-        (hidden_product, False),
+        (any_product, True),
         (lambda y: (-y).half(), False),
     ):
         report = amp.check_float16(amp.auto_mixed_precision(network(last), "float16"), x)

@@ -10,7 +10,7 @@ ON_CHIP = Path(__file__).with_name("on_chip")
 
 
 def test_training_on_the_simulated_310p(subtests, tmp_path):
-    assert run_tests(subtests, tmp_path, ON_CHIP / "training.py", ON_CHIP / "beside_the_cpu.py")
+    assert run_tests(subtests, tmp_path, ON_CHIP / "beside_the_cpu.py", ON_CHIP / "training.py")
 
 
 def test_the_parallel_planner_splits_the_cast_along_any_axis(tmp_path):

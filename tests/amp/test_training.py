@@ -7,6 +7,7 @@ from mindspore import nn
 
 from ms_cast_v3 import amp
 from ms_cast_v3._mindspore import internals
+from ms_cast_v3.amp._device import blocking
 from tests.amp.networks import MODES, in_mode, normal, perceptron, relative_error
 
 X, TARGET = normal(16, 8), normal(16, 4, seed=1)
@@ -76,20 +77,10 @@ def test_a_loss_scaler_skips_an_infinite_batch_and_takes_any_scale(mode):
     assert relative_error(flat_weights(network) - start, flat_weights(plain) - start) < 2**-6
 
 
-class Fails(nn.Cell):
-    def construct(self, x):
-        assert internals.launches_block()
-        return x * (1 / x.ndim)
-
-    def bprop(self, x, out, dout):
-        raise ZeroDivisionError
-
-
-def test_an_exception_in_either_pass_leaves_no_setting_changed():
-    network = amp.auto_mixed_precision(nn.SequentialCell(Fails(), nn.Dense(8, 4)))
-    with pytest.raises(ZeroDivisionError):
-        network(ms.Tensor(np.float32(1)))
-    assert not internals.launches_block()
-    with pytest.raises(ZeroDivisionError):
-        ms.grad(lambda x: network(x).sum())(ms.Tensor(X)).asnumpy()
+def test_an_exception_in_a_product_leaves_no_setting_changed():
+    network = amp.auto_mixed_precision(nn.Dense(8, 4), "float16")
+    with pytest.raises(ValueError, match=r"shape \(4, 8\) cannot take an input of shape \(16, 4\)"):
+        network(ms.Tensor(TARGET))
+    with pytest.raises(ZeroDivisionError), blocking():
+        _ = 1 / (not internals.launches_block())
     assert not internals.launches_block()

@@ -13,8 +13,8 @@ from ..._core import cpu
 from ..._core.bits import Bits
 from ..._core.options import Block
 from ..._core.table import CAST_TYPES, PAIRS, TYPES
-from ..._mindspore import internals
 from ..._mindspore.placeholder import can_hold_elsewhere, hold_elsewhere
+from ..._mindspore.recompiling import compile_afresh
 from ..._mindspore.tensors import TYPE_NAMES, to_tensor
 from ...checkpoint._read import Weight, list_weights
 from .._cells import preparation_of
@@ -73,7 +73,7 @@ def load_frozen(
     while found:  # Lets go of each stored tensor in turn.
         key, values = found.popitem()
         _fill(values, owners[key])
-    internals.compile_afresh()
+    compile_afresh()
     return absent
 
 

@@ -26,6 +26,7 @@ _PAD_TO = 16
 _BAND_ELEMENTS = 1 << 20
 #: A value that float16 cannot hold beside its row's largest costs 12 bytes.
 _MOST_STRAYS = 1 / 16
+_LEAST_UNIT_OF_NORMALS = -126 + 24
 _SIGN = np.uint16(0x8000)
 
 _numbers = count()
@@ -96,7 +97,12 @@ def _bands(rows: int, columns: int) -> Iterator[slice]:
 def _widened(values: Bits, units: Bits) -> Bits:
     """Signs of zero survive this, as they would not the kernel that widens a product."""
     wide = cpu.cast(np.ascontiguousarray(values), "float16", "float32").view(np.float32)
-    return np.ldexp(wide, units[:, None], out=wide)
+    # NumPy would flush subnormal results on a thread where MindSpore has asked for that.
+    is_tiny = units < _LEAST_UNIT_OF_NORMALS
+    tiny = np.ldexp(wide[is_tiny].astype(np.float64), units[is_tiny, None])
+    np.ldexp(wide, units[:, None], out=wide)
+    wide[is_tiny] = cpu.cast(tiny, "float64", "float32").view(np.float32)
+    return wide
 
 
 class Narrowed(FrozenWeight):

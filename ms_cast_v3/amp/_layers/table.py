@@ -12,7 +12,7 @@ from mindspore import Parameter, Tensor, mint, nn, ops
 
 from ..._mindspore import internals
 from ..._mindspore.placeholder import holder_of
-from .._cells import compute_type_of, keep_alive, replace_child
+from .._cells import compute_type_of, keep_alive
 from .._products import eager, graph
 from .._products.rows import as_rows, in_shape_of
 from .._saving import eager as saving
@@ -240,10 +240,3 @@ _LAYERS = {
 def take_over_layers() -> None:
     for cls, layer in _LAYERS.items():
         take_over(cls, layer)
-
-
-def unroll(cell: nn.Cell) -> None:
-    """A fused LSTM or GRU has its products inside, where nothing protects them."""
-    for cls in (nn.LSTM, nn.GRU):
-        if isinstance(cell, cls) and type(cell.rnn).__module__ == cls.__module__:
-            replace_child(cell, "rnn", internals.UnrolledRecurrence(cls.__name__))

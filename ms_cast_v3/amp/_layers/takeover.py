@@ -64,6 +64,7 @@ def _in_both_modes(stock: Construct, layer: Layer, compiled: Construct) -> Const
             return layer.eager(stock, cell, *arguments, **keywords)
         return stock(cell, *arguments, **keywords)
 
+    construct.__name__ = "construct"  # A cell that has been compiled finds the method by this name.
     return construct
 
 

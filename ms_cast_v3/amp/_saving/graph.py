@@ -35,9 +35,11 @@ class KeepsCopy(nn.Cell):
 
     def __init__(self, operator: Any, gradients: BackwardCell, dtype: ms.Type) -> None:
         super().__init__()
-        self.with_copy = _WithCopy(operator, gradients, dtype)
+        self.operator, self.with_copy = operator, _WithCopy(operator, gradients, dtype)
 
     def construct(self, x: Tensor, weight: Tensor | None = None) -> Tensor:
+        if weight is not None and not ops.isconstant(x.shape):  # `GradOperation` needs the shape.
+            return self.operator(x, weight)
         y, copy = self.with_copy(x, weight)
         return ops.depend(y, copy)  # Or the copy would wait for its first reader.
 

@@ -10,6 +10,7 @@ import pytest
 from mindspore import Tensor, nn
 
 from simulator.build import REPOSITORY
+from tests.amp import programs
 from tests.amp.networks import MODES, in_mode, normal
 from tests.amp.on_chip import workloads
 
@@ -72,18 +73,6 @@ def test_training_follows_the_cpu_s_losses(workload, mode, cpu):
     assert expected[-1] < 0.99 * expected[0]
 
 
-def test_a_float32_product_convolution_and_pooling_all_run_in_float16():
-    x = Tensor(np.float32([1e5, 1 + 2**-12, 1e-6]).reshape(3, 1, 1, 1))
-    product = nn.Dense(1, 1, "ones", has_bias=False), nn.Conv2d(1, 1, 1, weight_init="ones")
-    for layer in product:
-        assert layer(x).asnumpy().ravel().tolist() == [65504, 1, 0]
-    assert nn.MaxPool2d()(x).asnumpy().ravel().tolist() == [65504, 1, np.float16(1e-6)]
-
-
-def test_the_chip_has_no_kernel_for_adam_weight_decay():
-    def step():
-        nn.AdamWeightDecay([ms.Parameter([1.0], name="weight")])((Tensor([1.0]),))
-        ms.runtime.synchronize()
-
-    with pytest.raises(RuntimeError, match="AdamApplyOneWithDecayAssign"):
-        step()
+@pytest.mark.parametrize("workload", workloads.PROGRAMS)
+def test_a_program_gives_what_it_would_in_float32(workload, cpu):
+    programs.assert_alike(workloads.PROGRAMS[workload](mixed=True), cpu[workload])

@@ -4,11 +4,23 @@ import mindspore as ms
 import numpy as np
 import pytest
 from mindspore import mint, nn
+from mindspore.nn.utils import no_init_parameters
 
-from ms_cast_v3 import amp, scaled_cast
+from ms_cast_v3 import amp
+from ms_cast_v3._mindspore.placeholder import holder_of
 from ms_cast_v3._mindspore.tensors import to_tensor
-from ms_cast_v3.amp import _arithmetic, _products
-from tests.amp.networks import MODES, bfloat16_bits, eighths, in_mode
+from simulator.counting import count
+from tests.amp.networks import (
+    MODES,
+    Pullback,
+    bfloat16_bits,
+    eighths,
+    in_mode,
+    normal,
+    relative_error,
+    save_in_bfloat16,
+    seeded,
+)
 from tests.support.modes import FunctionCell
 
 X, WEIGHT, DY = eighths(3, 4, seed=1), eighths(2, 4, seed=2), eighths(3, 2, seed=3)
@@ -33,7 +45,7 @@ def test_the_chip_s_own_product_hides_an_overflow():
 
 @pytest.mark.parametrize("mode", MODES)
 def test_a_layer_and_its_gradients_are_exact(mode):
-    layer = dense(WEIGHT * np.float32(1 + 2**-10))
+    layer = dense(WEIGHT)
     with in_mode(mode):
         np.testing.assert_array_equal(layer(ms.Tensor(X)).asnumpy(), X @ WEIGHT.T, strict=True)
     dx, dweight = gradients(layer, X, DY, mode)
@@ -42,15 +54,14 @@ def test_a_layer_and_its_gradients_are_exact(mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_a_frozen_weight_passes_gradients_on(mode, tmp_path, monkeypatch):
-    monkeypatch.setattr(_products, "BLOCK_ELEMENTS", 4)
+def test_a_frozen_weight_passes_gradients_on(mode, tmp_path):
     path = str(tmp_path / "layer.ckpt")
     ms.save_checkpoint(
         [{"name": "weight", "data": to_tensor(bfloat16_bits(WEIGHT), "bfloat16")}], path
     )
     layer = dense(np.zeros_like(WEIGHT))
     amp.load_frozen(layer, path)
-    assert layer.weight.dtype == ms.bfloat16
+    assert holder_of(layer.weight) is not None
     np.testing.assert_array_equal(gradients(layer, X, DY, mode)[0], DY @ WEIGHT, strict=True)
 
 
@@ -76,7 +87,9 @@ def test_what_is_not_finite_shows_in_its_own_row_and_in_the_gradients(bad):
 
     with np.errstate(invalid="ignore"):
         for got, expected in ((y, x @ WEIGHT.T), (dx, dy @ WEIGHT), (dweight, dy.T @ x)):
-            np.testing.assert_array_equal(np.isfinite(got), np.isfinite(expected))
+            assert not np.isfinite(got[~np.isfinite(expected)]).any()
+    np.testing.assert_array_equal(y[1:], X[1:] @ WEIGHT.T)
+    np.testing.assert_array_equal(dx[:2], DY[:2] @ WEIGHT)
 
 
 def test_float32_compute_becomes_float16_with_one_warning():
@@ -102,10 +115,6 @@ def test_a_tiny_gradient_gets_through_pooling(mode):
     np.testing.assert_array_equal(dx, (x == 4) * dy)
 
 
-def test_the_scaling_uses_the_scaled_cast_operator():
-    assert _arithmetic._scaled_cast() is scaled_cast
-
-
 def test_a_loss_inside_the_network_compiles():
     def gradient(mode):
         loss = nn.SoftmaxCrossEntropyWithLogits(sparse=True, reduction="mean")
@@ -115,3 +124,65 @@ def test_a_loss_inside_the_network_compiles():
             return ms.value_and_grad(network)(ms.Tensor(X), ms.Tensor([0, 1, 1], ms.int32))[1]
 
     np.testing.assert_allclose(*(gradient(mode).asnumpy() for mode in MODES), atol=1e-3)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_linear_layer_narrows_each_operand_once_for_both_passes(mode):
+    step = Pullback(amp.auto_mixed_precision(mint.nn.Linear(32, 32)))
+    x = ms.Tensor(normal(5, 32))
+    with in_mode(mode):
+        step(x, x)
+        names = count(lambda: step(x, x)).names
+    # The input and the weight, then the result's gradient by rows and by columns.
+    assert (names["NarrowOperand"], names["Matmul"], names["WidenProduct"]) == (4, 3, 3)
+    assert not [name for name in names if name.startswith("inner")]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_frozen_layer_is_three_launches_and_reads_two_bytes_a_weight(mode, tmp_path):
+    with no_init_parameters():
+        layer = nn.Dense(512, 512, has_bias=False)
+    weight = normal(512, 512)
+    amp.load_frozen(layer, save_in_bfloat16(tmp_path / "a.safetensors", {"weight": weight}))
+    x = ms.Tensor(normal(1, 512)) * 1
+    with in_mode(mode):
+        layer(x)
+        launches = [each for each in count(lambda: layer(x)) if each.bytes]
+    assert [each.name for each in launches] == ["NarrowOperand", "Matmul", "WidenProduct"]
+    assert sum(each.bytes for each in launches) < 2.5 * weight.size
+    assert relative_error(amp.restore(layer).weight.asnumpy(), weight) < 2**-8
+
+
+def test_a_change_through_a_view_reaches_a_frozen_weight(tmp_path):
+    layer = nn.Dense(4, 2, has_bias=False)
+    amp.load_frozen(layer, save_in_bfloat16(tmp_path / "a.safetensors", {"weight": WEIGHT}))
+    layer.weight.T[0].mul_(3)
+    np.testing.assert_array_equal(layer(ms.Tensor(X)).asnumpy(), X * [3, 1, 1, 1] @ WEIGHT.T)
+
+
+class Recurrent(nn.Cell):
+    def __init__(self, kind):
+        super().__init__()
+        self.layer = kind(4, 16)
+
+    def construct(self, x):
+        return self.layer(x)[0]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: nn.TransformerEncoderLayer(4, 2, 8, dropout=0.0),
+        lambda: Recurrent(nn.LSTM),
+        lambda: Recurrent(nn.GRU),
+    ],
+    ids=["encoder", "LSTM", "GRU"],
+)
+def test_a_graph_protects_each_product_that_explain_lists(build):
+    network, x = amp.auto_mixed_precision(seeded(build())), ms.Tensor(normal(3, 2, 4))
+    report = amp.explain(network, x)
+    with in_mode("graph"):
+        names = count(lambda: network(x)).names
+    assert not report.unprotected
+    assert names["WidenProduct"] == names["Matmul"] == sum(run.count for run in report.products)
+    assert not {"Mm", "Addmm", "BatchMatMul"} & set(names)

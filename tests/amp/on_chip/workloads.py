@@ -16,6 +16,7 @@ from mindspore import Tensor, mint, nn, ops
 
 from ms_cast_v3 import amp
 from simulator.build import REPOSITORY
+from tests.amp import programs
 from tests.amp.networks import eighths, normal, seeded
 from tests.docs import pages
 from tests.support.modes import FunctionCell
@@ -24,7 +25,7 @@ STEPS = 8
 
 
 def example(name):
-    sys.path.append(str(REPOSITORY / "examples"))
+    sys.path += [str(REPOSITORY / folder) for folder in ("examples", "benchmarks")]
     return importlib.import_module(name)
 
 
@@ -69,7 +70,7 @@ def digits(mixed):
 
 
 def lora(mixed):
-    code = example("amp_lora")
+    code = example("bench_amp_lora")
     with tempfile.TemporaryDirectory() as folder:
         pages.lay_out(Path(folder))
         model = seeded(code.load_model(Path(folder, pages.MODEL), float32=not mixed))
@@ -137,7 +138,16 @@ OPTIMIZERS = {
 }
 
 
+PROGRAMS = {
+    f"program {seed} {mode}": partial(programs.results, seed, mode)
+    for mode, seeds in (("pynative", range(12)), ("graph", range(6, 12)))
+    for seed in seeds
+}
+
+
 def on_cpu(name):
+    if name in PROGRAMS:
+        return PROGRAMS[name](mixed=False)
     if name in TRAINING:
         return TRAINING[name](mixed=False)
     return output_and_gradients(name) if name in LAYERS else weights_after_three_steps(name)
