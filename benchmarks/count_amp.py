@@ -129,7 +129,7 @@ STEPS: dict[str, Callable[[bool, Callable[[Any], Any]], Step]] = {
 }
 
 
-def _counted(step: Step) -> Count:
+def counted(step: Step) -> Count:
     with only_counting():
         step()
         return count(step)
@@ -139,13 +139,13 @@ def measure(names: list[str], plain: bool) -> dict[tuple[str, str], Count]:
     if not plain:
         _linear_step(False, False, lambda step: step)()  # The first product checks the card.
     return {
-        (name, mode): _counted(STEPS[name](plain, ms.jit if mode == "graph" else lambda step: step))
+        (name, mode): counted(STEPS[name](plain, ms.jit if mode == "graph" else lambda step: step))
         for name in names
         for mode in MODES
     }
 
 
-def _cell(ours: Count, plain: Count) -> str:
+def ratios(ours: Count, plain: Count) -> str:
     return f"{len(ours) / len(plain):.2f} ({len(ours)}) / {ours.bytes / plain.bytes:.2f}"
 
 
@@ -167,7 +167,7 @@ def main() -> None:
     rows = []
     for name in names:
         pairs = [(ours[name, mode], plain[name, mode]) for mode in MODES]
-        rows.append([name, *(_cell(*pair) for pair in pairs), _cell(*map(_outer, pairs[0]))])
+        rows.append([name, *(ratios(*pair) for pair in pairs), ratios(*map(_outer, pairs[0]))])
         for launches in sum(pairs, ()) if options.v else ():
             print(name, dict(launches.names.most_common()))
     header = ["Launches (their number) / bytes", *MODES, "PyNative, without CANN's own copies"]

@@ -1,4 +1,4 @@
-"""Write op_kernel/op_table.h from op_proto/operators.yaml."""
+"""Write op_table.h from op_proto/operators.yaml, and rows.inc from the bfloat16 table."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from ms_cast_v3._bfloat16.row import Row, c_parameter
+from ms_cast_v3._bfloat16.table import ROWS
 from ms_cast_v3._core import table
 
-HEADER = Path(__file__).resolve().parents[1] / "op_kernel" / "op_table.h"
+REPOSITORY = Path(__file__).resolve().parents[1]
 
 
 def enumerator(name: str) -> str:
@@ -144,13 +146,32 @@ def render() -> str:
     return "\n".join(sections)
 
 
+def bfloat16_row(row: Row) -> str:
+    if row.call:
+        return f"SINGLE({row.name}, {row.rule.value}, {sum(1 << at for at in row.updated)})\n"
+    return f"ROW({', '.join([row.name, row.rule.value, *map(c_parameter, row.arguments)])})\n"
+
+
+def render_bfloat16_rows() -> str:
+    return (
+        "// Generated from ms_cast_v3/_bfloat16/table/ by scripts/generate_table.py. Do not edit.\n"
+        '// ROW(entry without "aclnn", rule, parameters...)\n'
+        "// SINGLE(operator, rule, a bit for each input that it updates)\n"
+    ) + "".join(sorted(bfloat16_row(row) for row in ROWS if row.rule.is_generated))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="fail if the header is out of date")
-    if not parser.parse_args().check:
-        HEADER.write_text(render(), encoding="utf-8")
-    elif HEADER.read_text(encoding="utf-8") != render():
-        sys.exit(f"{HEADER.name} is out of date: run python scripts/generate_table.py")
+    parser.add_argument("--check", action="store_true", help="fail if a file is out of date")
+    only_checks = parser.parse_args().check
+    for name, text in {
+        "op_kernel/op_table.h": render(),
+        "op_host/op_api/bfloat16/rows.inc": render_bfloat16_rows(),
+    }.items():
+        if not only_checks:
+            (REPOSITORY / name).write_text(text, encoding="utf-8")
+        elif (REPOSITORY / name).read_text(encoding="utf-8") != text:
+            sys.exit(f"{name} is out of date: run python scripts/generate_table.py")
 
 
 if __name__ == "__main__":

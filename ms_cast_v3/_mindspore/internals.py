@@ -127,6 +127,10 @@ CPU_ONLY = present(_context, _has_plugin) and not any(
 )
 
 
+def device_id() -> int:
+    return int(ms.get_context("device_id"))
+
+
 def ascend_soc() -> str:
     """The chip's family, such as "ascend310p"."""
     return str(_soc(_context()))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Union
 
+from .._bfloat16.table import ROWS
 from .._core.options import resolve_dtype
 from .._core.table import (
     CARRIED_TYPES,
@@ -18,7 +19,10 @@ from .._core.table import (
 )
 from ._common import add_json_argument, checked, positive_integer
 
-GROUPS = ("cast", "options", "scaled", "fmod", "names")
+TIMED_GROUPS = ("cast", "options", "scaled", "fmod")
+#: Only `verify` has the others. The last changes the process, so it must stay the last.
+GROUPS = (*TIMED_GROUPS, "names", "product", "bfloat16")
+PRODUCT_ROWS = ("ordinary", "tiny", "huge", "infinite", "NaN")
 #: The divisor as a tensor of the same shape, a short row, a Python number, and a tensor in place.
 FMOD_FORMS = ("tensor", "broadcast", "scalar", "in-place")
 #: One scale for the tensor, for each row, for each column, for each element, and for each block.
@@ -96,7 +100,31 @@ class CannName:
         return f"{self.src} -> {self.dst}, by Tensor.{self.form}"
 
 
-Case = Union[Cast, Fmod, Scaled, CannName]
+@dataclass(frozen=True)
+class Product:
+    """Both passes of a protected product, with one row of this kind in each."""
+
+    rows: str
+    group, src, dst = "product", "float32", "float32"
+
+    def __str__(self) -> str:
+        return f"a protected product with {self.rows} rows"
+
+
+@dataclass(frozen=True)
+class Bfloat16Row:
+    """A row of the table behind `ms-cast-v3 run`."""
+
+    name: str
+    group, src, dst = "bfloat16", "bfloat16", "bfloat16"
+
+    def __str__(self) -> str:
+        return f"the row {self.name}"
+
+
+#: The cases whose bits are compared.
+Exact = Union[Cast, Fmod, Scaled, CannName]
+Case = Union[Exact, Product, Bfloat16Row]
 
 
 def describe(case: Case) -> dict[str, Any]:
@@ -110,8 +138,9 @@ def add_arguments(parser: argparse.ArgumentParser, default_elements: str) -> Non
         "--only",
         choices=GROUPS,
         action="append",
-        help="plain casts, casts with a round mode or saturate, scaled_cast, fmod, or (verify "
-        "only) MindSpore's own casts under --cann-cast-names; may be repeated",
+        help="plain casts, casts with a round mode or saturate, scaled_cast or fmod; for verify "
+        "also MindSpore's own casts under --cann-cast-names, the protected product, and the "
+        "operators of `ms-cast-v3 run`; may be repeated",
     )
     for name, role in (("--src", "input"), ("--dst", "output")):
         add(
@@ -157,6 +186,8 @@ def _every_case() -> Iterator[Case]:
             "bfloat16" in (src, dst) and src not in CARRIED_TYPES
         ):
             yield from (CannName(src, dst, form) for form in ("astype", "copy_"))
+    yield from map(Product, PRODUCT_ROWS)
+    yield from (Bfloat16Row(str(row)) for row in ROWS)
 
 
 def scale_shape(form: str, shape: tuple[int, ...], block: tuple[int, int]) -> tuple[int, ...]:

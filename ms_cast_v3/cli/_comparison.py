@@ -19,7 +19,7 @@ from .._ops.cast import cast_v3
 from .._ops.fmod import fmod, fmod_
 from .._ops.scaled_cast import scaled_cast
 from . import _assumptions
-from ._cases import ROW_LENGTH, SCALAR_DIVISOR, CannName, Case, Cast, Fmod, Scaled, scale_shape
+from ._cases import ROW_LENGTH, SCALAR_DIVISOR, CannName, Cast, Exact, Fmod, Scaled, scale_shape
 
 _WHOLE = slice(None)
 # Views that begin and end inside a 32-byte block, which a 310P cannot copy in part.
@@ -73,7 +73,7 @@ class Comparer:
         self._patterns: dict[str, Bits] = {}
         self._views = (_WHOLE, *(view for view in _SHORT_VIEWS if view.stop < elements))
 
-    def first_mismatch(self, case: Case) -> Mismatch | None:
+    def first_mismatch(self, case: Exact) -> Mismatch | None:
         for trial in self._trials(case):
             got, expected = trial.got, trial.expected
             if got.shape != expected.shape or got.dtype != expected.dtype:
@@ -85,7 +85,7 @@ class Comparer:
                 return self._mismatch(case, trial, wrong)
         return None
 
-    def _mismatch(self, case: Case, trial: _Trial, wrong: Bits) -> Mismatch:
+    def _mismatch(self, case: Exact, trial: _Trial, wrong: Bits) -> Mismatch:
         got, expected = trial.got.flat[wrong], trial.expected.flat[wrong]
         given = [
             (dtype, np.broadcast_to(bits, trial.got.shape).flat[wrong])
@@ -111,7 +111,7 @@ class Comparer:
     def _contradicted(self) -> list[str]:
         return _assumptions.contradicted()
 
-    def _trials(self, case: Case) -> Iterator[_Trial]:
+    def _trials(self, case: Exact) -> Iterator[_Trial]:
         if isinstance(case, Fmod):
             for x, other in self._fmod_operands(case.dtype):
                 yield from (_fmod_trial(case, x, other, view) for view in self._views)

@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     named = arguments.src or arguments.dst
-    cases = [case for case in _cases.selected(arguments) if case.group != "names"]
+    cases = [case for case in _cases.selected(arguments) if case.group in _cases.TIMED_GROUPS]
     cases = [case for case in cases if named or _is_timed_by_default(case)]
     return _device.run_job(_bench, arguments, cases)
 
@@ -100,7 +100,7 @@ def _bench(
 def _summarise(rows: Sequence[dict[str, Any]]) -> dict[str, float]:
     print()
     means = {}
-    for group in _cases.GROUPS:
+    for group in _cases.TIMED_GROUPS:
         if ratios := [row["ratio"] for row in rows if row["group"] == group and row["ratio"]]:
             means[group] = geometric_mean(ratios)
             print(f"{group}: {means[group]:.2f}x the built-in (geometric mean of {len(ratios)})")

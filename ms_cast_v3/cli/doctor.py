@@ -184,6 +184,16 @@ def _package(soc: str | None, cann: toolkit.Toolkit | None) -> Iterator[Finding]
         detail = f"It was built with CANN {built.cann}, not {cann.version}."
         yield Finding(topic, "warning", detail, state.install_command(built.soc, folder, built))
     yield _cast_names(folder, built)
+    if chips.lacks_bfloat16(built.soc) and "aclnnMul" in built.entries:
+        yield _bfloat16(folder)
+
+
+def _bfloat16(folder: Path) -> Finding:
+    detail = f"under `ms-cast-v3 run`, {folder / manifest.API_LIBRARY} answers CANN's names"
+    first = locations.first_with(manifest.API_LIBRARY, "aclnnMatmulGetWorkspaceSize")
+    if first is not None and first.resolve() != folder.resolve():
+        detail += f"; it passes the calls that it leaves on to {first / manifest.API_LIBRARY}"
+    return Finding("bfloat16", "ok", detail)
 
 
 def _cast_names(folder: Path, built: Manifest) -> Finding:
@@ -198,7 +208,7 @@ def _cast_names(folder: Path, built: Manifest) -> Finding:
         detail = "installed, but active only in programs that import ms_cast_v3 first"
         script = shlex.quote(str(folder / manifest.ENV_SCRIPT))
         return Finding(topic, "warning", detail, f"source {script}")
-    return Finding(topic, "ok", "active: bfloat16 casts and copies come here; arithmetic does not")
+    return Finding(topic, "ok", "active: bfloat16 casts and copies come here")
 
 
 def _run_trial() -> dict[str, Any]:

@@ -6,6 +6,7 @@ import re
 SLOW = (
     "tests/models/",
     "tests/route/test_chain.py",
+    "tests/route/test_bfloat16.py",
     "tests/cpu/test_native.py",
     "tests/amp/test_simulated.py",
     "tests/install/test_build.py",
@@ -24,6 +25,9 @@ SLOW = (
     "tests/cli/test_report.py",
     "tests/route/test_graph_cache.py",
     "tests/route/test_protected.py",
+    "tests/route/test_enabling.py",
+    "tests/route/test_composed.py",
+    "tests/checkpoint/test_hubs.py",
     "tests/cpu/test_sweep.py",
     "tests/amp/test_examples.py",
     "tests/amp/test_generate.py",
@@ -43,6 +47,10 @@ EXTENDED = (
     "tests/simulator/test_cost.py::test_cast_runs_at_the_modelled_memory_limit[with_scalar",
     "tests/amp/test_examples.py::test_two_workers",
     "tests/route/test_protected.py::test_long_attention",
+    "tests/route/test_bfloat16.py::test_no_leak",
+    "tests/route/test_bfloat16.py::test_unchanged_programs",
+    "tests/route/test_bfloat16.py::test_verify",
+    "tests/route/test_enabling.py::test_a_mindspore_that_has_not_been_run",
 )
 
 

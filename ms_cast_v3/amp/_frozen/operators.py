@@ -60,7 +60,8 @@ def _gather(table: Any, ids: Any, axis: Any, batch_dims: int = 0) -> Tensor | No
     frozen = holder_of(table)
     if frozen is None or not isinstance(ids, Tensor) or axis != 0 or batch_dims:
         return None
-    return look_up(*frozen.operand(), ids, frozen.shape[1])
+    values, units = frozen.operand()
+    return look_up(values, units, ids, frozen.shape[1])
 
 
 def _embedding(

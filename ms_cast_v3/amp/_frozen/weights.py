@@ -54,7 +54,8 @@ class FrozenWeight:
 
     def operand(self) -> tuple[Tensor, Tensor]:
         """The float16 values, padded, and each row's unit."""
-        return self._operand.narrow(self.tensors)
+        values, units = self._operand.narrow(self.tensors)
+        return values, units
 
     def approximate(self) -> Tensor:
         """In float32, as a product sees it: the tiniest values of a row may be zero."""

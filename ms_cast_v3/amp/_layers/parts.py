@@ -14,9 +14,12 @@ from .._device import multiplies_only_float16
 def fit_to_device(cell: nn.Cell) -> None:
     if multiplies_only_float16():
         _unroll(cell)
-    elif internals.device_target() == "CPU" and isinstance(cell, mint.nn.Conv2d):
-        if getattr(cell.conv2d, "name", None) == "Conv2DExt":
-            replace_part(cell, "conv2d", _conv2d_on_the_cpu)
+    elif internals.device_target() == "CPU" and _is_mint_s_convolution(cell):
+        replace_part(cell, "conv2d", _conv2d_on_the_cpu)
+
+
+def _is_mint_s_convolution(cell: nn.Cell) -> bool:
+    return isinstance(cell, mint.nn.Conv2d) and getattr(cell.conv2d, "name", "") == "Conv2DExt"
 
 
 def _unroll(cell: nn.Cell) -> None:

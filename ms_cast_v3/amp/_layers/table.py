@@ -37,7 +37,7 @@ def _frozen(cell: nn.Cell) -> Any:
     return holder_of(weight_of(cell))
 
 
-def _is_plain(primitive: Any, kind: type) -> bool:
+def _is_plain(primitive: Any, kind: Any) -> bool:
     return type(primitive) is kind and "in_strategy" not in primitive.attrs
 
 

@@ -21,8 +21,10 @@ from .._products.eager import observer
 _PRODUCT_WORDS = ("matmul", "conv", "einsum", "attention", "lstm", "gru", "rnn", "bmm", "addmm")
 _PRODUCT_NAMES = ("dense", "mm", "mv", "addmv", "dot", "ffn", "gmm", "linear")
 # Of those, CANN runs these in one piece, so their products cannot be protected.
-_FUSED_WORDS = ("lstm", "gru", "rnn", "ffn", "gmm", "grouped", "quant", "einsum", "3d", "deform")
-_FUSED_WORDS += ("promptflash", "increflash", "fusedinfer", "paged")
+_FUSED_WORDS = (
+    *("lstm", "gru", "rnn", "ffn", "gmm", "grouped", "quant", "deform"),
+    *("promptflash", "increflash", "fusedinfer", "paged"),
+)
 _POOLING = ("MaxPool", "AvgPool")
 
 

@@ -55,7 +55,7 @@ def _recorded_float16_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> 
     kept = narrow_x if can_choose_what_is_saved() else None
     columns = x.shape[1]
     # `x` is saved too, which gives a gradient of the gradient its way back. Its copy stands for it.
-    with saving(lambda _: partial(widen, *narrow_x, columns, ms.float32)):
+    with saving(lambda _: partial(widen, narrow_x[0], narrow_x[1], columns, ms.float32)):
         return _Float16Linear.apply(x, weight, bias, lambda: kept)
 
 

@@ -103,8 +103,8 @@ class HuggingFace(Hub):
         return Path(self._client.hf_hub_download(self.repository, file, **options))
 
     def cached_folder(self) -> Path:
-        options = {"revision": self.revision, "local_files_only": True, "allow_patterns": []}
-        return Path(self._client.snapshot_download(self.repository, **options))
+        options = {"revision": self.revision, "local_files_only": True}
+        return Path(self._client.snapshot_download(self.repository, allow_patterns=[], **options))
 
     def cached_catalogue(self) -> Catalogue:
         tree = self._client.get_cached_repo_tree(self.repository, revision=self.revision)

@@ -3,8 +3,9 @@
 #include <map>
 #include <utility>
 
-#include "built_in.h"
+#include "call.h"
 #include "opdev/tensor_view_utils.h"
+#include "operators.h"
 #include "simulator/cann/runtime/device.h"
 
 using namespace ms_cast_v3::sim;
@@ -71,23 +72,6 @@ Work Permute(const aclTensor* self, const std::vector<int64_t>& axes, const aclT
   view.SetViewShape(out->GetViewShape());
   view.SetViewStrides(strides);
   return {{self, out}, [=] { CopyBits(&view, out); }};
-}
-
-Work Concatenate(const Tensors& parts, int64_t axis, const aclTensor* out) {
-  if (axis < 0) axis += out->GetViewShape().GetDimNum();
-  Tensors tensors = parts;
-  tensors.push_back(out);
-  return {tensors, [=] {
-            aclTensor window = *out;
-            for (const aclTensor* part : parts) {
-              if (part->IsEmpty()) continue;
-              window.SetViewShape(part->GetViewShape());
-              window.SetViewStrides(out->GetViewStrides());
-              CopyBits(part, &window);
-              const int64_t length = part->GetViewShape().GetDim(axis);
-              window.SetViewOffset(window.GetViewOffset() + length * out->GetViewStrides()[axis]);
-            }
-          }};
 }
 
 // The cache keeps such work after the caller has destroyed its tensors.
@@ -163,6 +147,23 @@ bool AddCopy(const char* name, const aclTensor* from, const aclTensor* to,
 
 }  // namespace
 
+Work ms_cast_v3::sim::Concatenate(const Tensors& parts, int64_t axis, const aclTensor* out) {
+  if (axis < 0) axis += out->GetViewShape().GetDimNum();
+  Tensors tensors = parts;
+  tensors.push_back(out);
+  return {tensors, [=] {
+            aclTensor window = *out;
+            for (const aclTensor* part : parts) {
+              if (part->IsEmpty()) continue;
+              window.SetViewShape(part->GetViewShape());
+              window.SetViewStrides(out->GetViewStrides());
+              CopyBits(part, &window);
+              const int64_t length = part->GetViewShape().GetDim(axis);
+              window.SetViewOffset(window.GetViewOffset() + length * out->GetViewStrides()[axis]);
+            }
+          }};
+}
+
 #pragma GCC visibility push(default)
 namespace l0op {
 
@@ -221,3 +222,5 @@ BUILT_IN(Permute, Permute(self, axes->values, out), const aclTensor* self, const
          aclTensor* out)
 BUILT_IN(Cat, Concatenate(parts->tensors, axis, out), const aclTensorList* parts, int64_t axis,
          aclTensor* out)
+
+SINGLE_OPERATORS({"Cast", {kEveryType, DO(Convert(call.in.at(0), call.out.at(0)))}})

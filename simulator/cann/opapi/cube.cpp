@@ -29,9 +29,11 @@ Array AsFloat16(Array values) {
   return values;
 }
 
-Array CubeOperand(In tensor, bool in_float16) {
-  if (ThisChip().float32_products) return in_float16 ? AsFloat16(Array(tensor)) : Array(tensor);
-  Array operand = AsFloat16(Array(tensor));
+Array CubeOperand(In tensor, bool in_float16) { return CubeOperand(Array(tensor), in_float16); }
+
+Array CubeOperand(const Array& values, bool in_float16) {
+  if (ThisChip().float32_products) return in_float16 ? AsFloat16(values) : values;
+  Array operand = AsFloat16(values);
   // Whether a 310P multiplies subnormals is not documented, so this one does not.
   for (double& value : operand.values) value = std::fabs(value) < 0x1p-14 ? 0 : value;
   return operand;

@@ -15,6 +15,7 @@ Array AsFloat16(Array values);
 
 // An operand of a matrix product or a convolution.
 Array CubeOperand(In tensor, bool in_float16 = false);
+Array CubeOperand(const Array& values, bool in_float16 = false);
 
 // The source of CANN's entries gives a float32 result from float16 operands, but no page promises
 // it. MS_CAST_V3_SIMULATOR_FLOAT16_SUMS makes a card that does not.

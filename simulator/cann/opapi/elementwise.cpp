@@ -247,7 +247,7 @@ SINGLE_OPERATORS(
     {"AssignSub", {kNumbers, EACH(2, x[0] - x[1])}},
     {"Addcmul", {kFloats | kBytes | kInt32, EACH(4, x[0] + x[3] * x[1] * x[2])}},
     {"Addcdiv", {kFloats, EACH(4, x[0] + x[3] * x[1] / x[2])}},
-    {"RealDiv", {kReals, EACH(2, x[0] / x[1])}},
+    {"Sub", {kNumbers, EACH(2, x[0] - x[1])}}, {"RealDiv", {kReals, EACH(2, x[0] / x[1])}},
     {"FloorMod", {kNumbers, EACH(2, Remainder(x[0], x[1]))}},
     {"SquaredDifference", {kFloats | kInt32, EACH(2, (x[0] - x[1]) * (x[0] - x[1]))}},
     {"AbsGrad", {kFloats, EACH(2, x[1] * ((x[0] > 0) - (x[0] < 0)))}},

@@ -17,26 +17,55 @@ __attribute__((optimize("O3"))) void AddMultiple(float* totals, float factor, co
   for (int64_t i = 0; i < count; ++i) totals[i] += factor * row[i];
 }
 
-// As NumPy's matmul, with float32 sums.
-Array MatrixProduct(Array a, Array b) {
-  if (a.dims.size() == 1) a.dims.insert(a.dims.begin(), 1);
-  if (b.dims.size() == 1) b.dims.push_back(1);
-  if (a.dims.empty() || b.dims.empty() || a.dims.back() != b.dims.end()[-2]) {
-    throw Violation("the matrices do not fit");
+__attribute__((optimize("O3"))) void LookUp(float* values, const float* table, const uint16_t* bits,
+                                            int64_t stride, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) values[i] = table[bits[i * stride]];
+}
+
+// CubeOperand's values. A model's weights are float16 and many, so those go through a table.
+std::vector<float> ValuesOf(In tensor, bool narrows) {
+  Dims dims = DimsOf(tensor);
+  if (tensor->GetDataType() != ge::DT_FLOAT16 || dims.empty() || CountOf(dims) == 0) {
+    const Array values = CubeOperand(tensor, narrows);
+    return {values.values.begin(), values.values.end()};
   }
-  const int64_t rows = a.dims.end()[-2], depth = a.dims.back(), columns = b.dims.back();
-  const Dims batch_a(a.dims.begin(), a.dims.end() - 2), batch_b(b.dims.begin(), b.dims.end() - 2);
+  static const std::vector<float> table = [] {
+    Array all(Dims{1 << 16});
+    for (uint32_t i = 0; i < 1 << 16; ++i) all.values[i] = LoadElement(&i, ge::DT_FLOAT16);
+    all = CubeOperand(all, false);
+    return std::vector<float>(all.values.begin(), all.values.end());
+  }();
+  const auto& strides = tensor->GetViewStrides();
+  std::vector<float> values(CountOf(dims));
+  for (size_t first = 0; first < values.size(); first += dims.back()) {
+    const auto* bits = static_cast<const uint16_t*>(tensor->GetData());
+    for (size_t axis = dims.size(), rest = first; axis-- > 0; rest /= dims[axis]) {
+      bits += rest % dims[axis] * strides[axis];
+    }
+    LookUp(&values[first], table.data(), bits, strides[dims.size() - 1], dims.back());
+  }
+  return values;
+}
+
+// As NumPy's matmul, with float32 sums.
+Array MatrixProduct(In left, In right, bool narrows) {
+  Dims a = DimsOf(left), b = DimsOf(right);
+  if (a.size() == 1) a.insert(a.begin(), 1);
+  if (b.size() == 1) b.push_back(1);
+  if (a.empty() || b.empty() || a.back() != b.end()[-2]) throw Violation("the matrices do not fit");
+  const int64_t rows = a.end()[-2], depth = a.back(), columns = b.back();
+  const Dims batch_a(a.begin(), a.end() - 2), batch_b(b.begin(), b.end() - 2);
   Dims dims = Broadcast(batch_a, batch_b);
   const auto lefts = Sources(batch_a, dims), rights = Sources(batch_b, dims);
   dims.insert(dims.end(), {rows, columns});
   Array product(dims);
-  const std::vector<float> right(b.values.begin(), b.values.end());
+  const std::vector<float> factors = ValuesOf(left, narrows), matrices = ValuesOf(right, narrows);
   std::vector<float> totals(product.values.size());
   for (int64_t row = 0; row < static_cast<int64_t>(lefts.size()) * rows; ++row) {
-    const double* left = a.values.data() + (lefts[row / rows] * rows + row % rows) * depth;
-    const float* matrix = right.data() + rights[row / rows] * depth * columns;
+    const float* factor = factors.data() + (lefts[row / rows] * rows + row % rows) * depth;
+    const float* matrix = matrices.data() + rights[row / rows] * depth * columns;
     for (int64_t k = 0; k < depth; ++k) {
-      AddMultiple(totals.data() + row * columns, left[k], matrix + k * columns, columns);
+      AddMultiple(totals.data() + row * columns, factor[k], matrix + k * columns, columns);
     }
   }
   product.values.assign(totals.begin(), totals.end());
@@ -101,8 +130,7 @@ struct Product {
 Work Multiply(const char* name, const Product& product) {
   const bool narrows = NarrowsToFloat16({product.left, product.right}, product.math);
   Work work{{product.left, product.right, product.out}, [=] {
-              Array y = MatrixProduct(CubeOperand(product.left, narrows),
-                                      CubeOperand(product.right, narrows));
+              Array y = MatrixProduct(product.left, product.right, narrows);
               if (product.HasFloat16Result(narrows)) y = AsFloat16(y);
               if (product.sums_batches) y = Sum(y, {0});
               if (product.term != nullptr) {
@@ -128,6 +156,10 @@ Work Multiply(const char* name, const Product& product) {
            Multiply(#name, {left, right, out, math, term, static_cast<double>(beta->value), \
                             static_cast<double>(alpha->value), sums_batches}),              \
            In term, In left, In right, __VA_ARGS__, Out out, int8_t math)
+
+// Its kernel is on the vector unit, which has float32.
+OPERATOR(Dot, kFloats, Computed({left, right}, {out}, OF_ARRAYS(Sum(x[0] * x[1], {0}))), In left,
+         In right, Out out)
 
 PRODUCT(Matmul)
 PRODUCT(Mm)

@@ -243,7 +243,7 @@ SINGLE_OPERATORS(
      {kNumbers, GIVE(RunningSum(call[0], call[0].Axis(call[1]), call.Attribute("exclusive"),
                                 call.Attribute("reverse")))}},
     {"ArgMaxV2", {kInt32 | kInt64, GIVE(Sorted(call[0], call[1], true, 1)[1])}},
-    {"TopKV2",
+    {"TopK",
      {kFloats, RUN(call.Give(Sorted(call[0], call.Attribute("dim", -1),
                                     call.Attribute("largest", 1), call[1].Value())))}},
     {"Sort",

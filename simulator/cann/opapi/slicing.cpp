@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "call.h"
+#include "operators.h"
 #include "simulator/chip/violation.h"
 
 using namespace ms_cast_v3::sim;
@@ -129,6 +130,9 @@ SINGLE_OPERATORS(
     {"Identity", {kEveryType, RUN(CopyBits(call.in[0], call.out[0]))}},
     {"Assign", {OnCore(kCopyable), RUN(CopyBits(call.in[1], call.out[0]))}},
     {"Split", {OnCore(kCopyable), DO(Split(call.in[1], IntegersIn(call.in[0]).at(0), call.out))}},
+    {"Concat",
+     {OnCore(kCopyable),
+      DO(Concatenate({call.in.begin() + 1, call.in.end()}, call[0].Value(), call.out[0]))}},
     {"Pack", {OnCore(kCopyable), DO(Stack(call.in, call.Attribute("axis"), call.out[0]))}},
     {"Unpack", {OnCore(kCopyable), RUN(Unstack(call.in[0], call.Attribute("axis"), call.out))}},
     {"StridedSlice", {OnCore(kCopyable), StridedSlice}},

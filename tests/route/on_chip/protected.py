@@ -115,6 +115,8 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_every_spelling_of_a_product(name, dtype):
+    if (name, dtype) == ("addmv", "bfloat16"):
+        pytest.skip("MindSpore refuses bfloat16 here on every chip")
     ours, reference = SPELLINGS[name]
     arrays = _draw((9, 12)) * 2.0**60, _draw((3, 9, 20)) * 2.0**90, _draw((3, 20, 12)) * 2.0**-32
     _assert_close(ours(*[_tensor(each, dtype) for each in arrays]), reference(*arrays), dtype, 0)
@@ -206,7 +208,7 @@ POOLS = {
 @pytest.mark.parametrize("name", POOLS)
 def test_pooling_keeps_its_range(name, dtype):
     function, kind, geometry, side = POOLS[name]
-    if dtype == "bfloat16" and name.startswith("nn"):
+    if dtype == "bfloat16" and (name.startswith("nn") or kind == "max"):
         pytest.skip("MindSpore refuses bfloat16 here on every chip")
     x, dy = _draw((2, 3, 8, 8), 20, 10), _draw((2, 3, side, side), -20, 5)
     if kind == "max":
