@@ -22,6 +22,7 @@ from simulator.cost_model import CostModel
 
 CORES = 8
 WHOLE_AXIS = 0
+USUAL = 3.1e-4
 
 
 class Case(NamedTuple):
@@ -32,21 +33,30 @@ class Case(NamedTuple):
     label: str
     span: tuple[int, int]
     columns: int = 4096
-    scale: float = 2.0**-3
+    #: Each scale is one of these, times a random factor from 1 to 2.
+    scales: tuple[float, ...] = (USUAL,)
 
 
-PER_ROW = (1, WHOLE_AXIS)
+FP8 = "float8_e4m3fn"
+PER_ROW, PER_COLUMN, BLOCK = (1, WHOLE_AXIS), (WHOLE_AXIS, 1), (128, 128)
+NEGATIVE, ZERO = (USUAL, -USUAL), (USUAL, 0.0)
 CASES = (
-    Case("bfloat16", "float16", "a row", PER_ROW),
+    Case(FP8, "float16", "a 128x128 block", BLOCK),
+    Case(FP8, "float16", "a 128x128 block, half of them zero", BLOCK, scales=ZERO),
+    Case(FP8, "float16", "a 128x128 block, in rows of 2880", BLOCK, columns=2880),
+    Case(FP8, "float16", "32 columns", (1, 32)),
+    Case(FP8, "float16", "the tensor", (WHOLE_AXIS, WHOLE_AXIS)),
+    Case(FP8, "float16", "none: the plain cast", (WHOLE_AXIS, WHOLE_AXIS), scales=()),
+    Case("int8", "float16", "a row", PER_ROW),
     Case("float32", "float16", "a row", PER_ROW),
     Case("float16", "float32", "a row", PER_ROW),
-    Case("float8_e4m3fn", "float16", "a 128x128 block", (128, 128), scale=3.1e-4),
-    Case("float8_e4m3fn", "float16", "32 columns", (1, 32)),
-    Case("float8_e4m3fn", "float16", "none: the plain cast", (WHOLE_AXIS, WHOLE_AXIS), scale=1),
-    Case("int8", "float16", "a row", PER_ROW, scale=3.1e-4),
+    Case("bfloat16", "float16", "a row", PER_ROW),
+    Case("bfloat16", "float16", "a row, half of them zero", PER_ROW, scales=ZERO),
+    Case("bfloat16", "float16", "a row, half of them negative", PER_ROW, scales=NEGATIVE),
+    Case("bfloat16", "float16", "a row, with both of those", PER_ROW, scales=ZERO + NEGATIVE),
     Case("bfloat16", "float16", "a row of 197", PER_ROW, columns=197),
-    Case("bfloat16", "float16", "a column", (WHOLE_AXIS, 1)),
-    Case("bfloat16", "float16", "a row, negative or beyond 2^±48", PER_ROW, scale=2.0**60),
+    Case("bfloat16", "float16", "a column", PER_COLUMN),
+    Case("bfloat16", "float16", "a row, beyond 2^±48", PER_ROW, scales=(2.0**60,)),
 )
 
 
@@ -63,7 +73,8 @@ def cycles_and_limit(case: Case, chip: Chip, elements: int) -> tuple[float, floa
     attrs = {"src_type": source.cann}
     if WHOLE_AXIS not in case.span:
         attrs["block_rows"], attrs["block_columns"] = case.span
-    scale = np.full(grid, case.scale, np.float32).view(np.uint32)
+    values = random.choice(case.scales, grid) * random.uniform(1, 2, grid) if case.scales else 1
+    scale = np.full(grid, values, np.float32).view(np.uint32)
     inputs: list[tuple[Bits, str]] = [(x, source.carrier or case.src), (scale, "float32")]
     cost = chip.run("ScaledCast", inputs, (shape, case.dst), attrs).cost
     return cost.cycles * 1024 / x.size, cost.ddr_cycles * 1024 / x.size

@@ -130,13 +130,25 @@ op_kernel/scaled_cast/exact_product.h:
   infinity times zero is infinite: ["Sub(excess, excess, nonzero);", "Add(excess, excess, -1);", "scaled_cast: edge_scales and float32-float32"]
 
 op_kernel/scaled_cast/ordinary.h:
-  a scale of 2^8 counts as bounded: ["? 7 : kScaleBinades", "? 8 : kScaleBinades", "scaled_cast: short_paths and e4m3fn-float16"]
+  a scale of 2^8 counts as bounded: ["? 7 : kBinades", "? 8 : kBinades", "scaled_cast: short_paths and e4m3fn-float16"]
   products may underflow: ["kTameBinades = 75", "kTameBinades = 80", "scaled_cast: (short_paths or limits) and float32-float32"]
+  a negative scale keeps the sign: ["if (scales.MayBe(kNegative)) scales.Combine<Operation::kMul>(word, word, scales.signs);", "(void)scales;", "scaled_cast: zero_and_negative and bfloat16-float16"]
+
+op_kernel/scaled_cast/lane_scales.h:
+  every tile reuses the first one's scales: ["phase != last_phase_ ||", "", "scaled_cast: recur"]
+
+op_kernel/product/narrow_lanes.h:
+  a tiny value keeps its fraction: ["Mul(y, field, kept);", "Move(y, field);", "narrow_operand: every_kind"]
+
+op_kernel/product/widen_lanes.h:
+  a zero product is scaled: ["    ClearWhereZero(values, wide);\n", "", "widen_product: every_kind"]
 
 op_kernel/scaled_cast/run_scales.h:
-  a row does not start a new block: ["position_[i] = within_block_[i] = offset_[i] = 0;", "position_[i] = offset_[i] = 0;", &runs "scaled_cast: each_form"]
+  an unaligned output keeps coarse scales: ["reinterpret_cast<uint64_t>(y) % kLineBytes == 0", "y != nullptr", &runs "scaled_cast: each_form"]
+
+op_kernel/scaled_cast/run_walk.h:
+  a row does not start a new block: ["position_[i] = within_block_[i] = offset_[i] = 0;", "position_[i] = offset_[i] = 0;", *runs]
   the window passes the last scale: ["if (first_ > scales_ - kScaleWindow) first_ = scales_ - kScaleWindow;", "", *runs]
-  an unaligned output keeps coarse scales: ["reinterpret_cast<uint64_t>(y) % kLineBytes == 0", "y != nullptr", *runs]
   the window is read before it arrives: ["kScaleWindow);\n      Synchronize<AscendC::HardEvent::MTE2_S>();", "kScaleWindow);", *runs]
 
 op_kernel/mod/instructions.h:

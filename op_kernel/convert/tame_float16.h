@@ -26,14 +26,18 @@ __aicore__ inline void MagnitudeFromFloat16(const Floats& y, const Vec<int16_t>&
 template <bool kMayOverflow>
 __aicore__ inline void MagnitudeToFloat16(const Vec<int16_t>& y, const Floats& magnitude,
                                           bool saturate, const Floats& spare) {
-  if constexpr (kMayOverflow) Min(magnitude, magnitude, saturate ? 65504.0f : 65536.0f);
-  Mul(spare, magnitude, 0x1p24f);
-  const Ints units = CastInPlace<int32_t>(spare, AscendC::RoundMode::CAST_RINT);
+  // The last bit of 0.5 is worth a unit, so this sum rounds to whole ones.
+  const Ints units = As<int32_t>(spare);
+  Add(spare, magnitude, 0.5f);
+  Add(units, units, -kPowerOfTwo<Float32, -1>);
   // That conversion stops at 65504. Halved, a value can round up to what doubles to infinity.
   if constexpr (kMayOverflow) Mul(magnitude, magnitude, 0.5f);
   Max(magnitude, magnitude, 0x1p-14f);
   Cast(As<half>(y), magnitude);
-  if constexpr (kMayOverflow) Add(y, y, Float16::kBinade);
+  if constexpr (kMayOverflow) {
+    Min(y, y, (saturate ? Float16::kLargest : Float16::kInfinity) - Float16::kBinade);
+    Add(y, y, Float16::kBinade);
+  }
   Min(y, y, Condense(units, Reuse<int16_t>(magnitude)));
 }
 

@@ -63,7 +63,7 @@ class NarrowKernel {
     if (shifts_.Advance(slot) && !shifts_.IsUniform()) PrepareShifts(tile);
     least_.Advance(slot);
 
-    const Parts parts = splitter_.Split(Front(slots_[slot], lanes));
+    const Parts parts = splitter_.Split(Front(slots_[slot], lanes), tile.in_last_pass);
     const Grid<int16_t> ranks{parts.rank.tensor, pitch, 1};
     if (shifts_.IsUniform()) {
       Add(parts.rank, parts.rank, kRankOffset + ReadExponent(shifts_.Uniform(), kPoisonedShift));

@@ -34,12 +34,11 @@ struct Parts {
   Words spare;
 };
 
-// From exponents in half, of which those outside [least, most] stand for zero or are not finite.
-__aicore__ inline void Rank(const Vec<half>& exponent, float least, float most,
+// From exponents in half. A zero has the exponent `zero`, and any above `most` is not finite.
+__aicore__ inline void Rank(const Vec<half>& exponent, float zero, float most,
                             const Vec<half>& excess) {
-  Clamp(excess, exponent, least, most);
+  Clamp(excess, exponent, zero + kZeroFall, most);
   Sub(excess, exponent, excess);
-  Max(excess, excess, -kZeroFall);
   Mul(excess, excess, kNotFiniteRise);
   Add(exponent, exponent, excess);
   CastInPlace<int16_t>(exponent, AscendC::RoundMode::CAST_RINT);
@@ -66,12 +65,14 @@ class Splitter<DType::kFloat32> {
   __aicore__ inline Ints Spare(uint32_t lanes) const { return Front(wide_, lanes); }
 
   // The spare part takes the place of x.
-  __aicore__ inline Parts Split(const Ints& x) const {
+  __aicore__ inline Parts Split(const Ints& x, bool with_fraction) const {
     const Ints bits = Front(wide_, x.lanes);
     const Words low = Reuse<int16_t>(x), high = Slice(As<int16_t>(x), x.lanes, x.lanes);
     const Parts parts{Front(sign_, x.lanes), Reuse<int16_t>(bits), low};
-    Cast(parts.fraction, x);
-    AndRepeated(parts.fraction, parts.fraction, sign_mask_);
+    if (with_fraction) {
+      Cast(parts.fraction, x);
+      AndRepeated(parts.fraction, parts.fraction, sign_mask_);
+    }
 
     // Converting a subnormal's fraction as an integer normalises it. A normal value gives 2^23,
     // which is taken away again. That leaves a signed exponent, with the sign's place as its own.
@@ -83,16 +84,18 @@ class Splitter<DType::kFloat32> {
     Add(bits, bits, x);
     HighPart(high, bits);
 
-    AndRepeated(bits, bits, fraction_mask_);
-    Add(bits, bits, kPowerOfTwo<Float32, 0>);
-    Cast(As<half>(low), As<float>(bits));
-    Add(low, low, -kPowerOfTwo<Float16, 0>);
-    Or(parts.fraction, parts.fraction, low);
+    if (with_fraction) {
+      AndRepeated(bits, bits, fraction_mask_);
+      Add(bits, bits, kPowerOfTwo<Float32, 0>);
+      Cast(As<half>(low), As<float>(bits));
+      Add(low, low, -kPowerOfTwo<Float16, 0>);
+      Or(parts.fraction, parts.fraction, low);
+    }
 
     AndRepeated(parts.rank, high, exponent_mask_);
     const auto exponent = CastInPlace<half>(parts.rank);
     Mul(exponent, exponent, 1.0f / Bfloat16::kBinade);
-    Rank(exponent, 1 - Float32::kFractionBits, 2 * kBias, As<half>(low));
+    Rank(exponent, 1 - kBias - Float32::kFractionBits, 2 * kBias, As<half>(low));
     return parts;
   }
 
@@ -123,7 +126,7 @@ class Splitter<DType::kBfloat16> {
   __aicore__ inline Ints Spare(uint32_t lanes) const { return Front(As<int32_t>(first_), lanes); }
 
   // The fraction takes the place of x.
-  __aicore__ inline Parts Split(const Words& x) const {
+  __aicore__ inline Parts Split(const Words& x, bool with_fraction) const {
     const Words a = Front(first_, x.lanes), b = Front(second_, x.lanes);
     // A subnormal has no hidden bit, and doubling its fraction makes up for its exponent of 0.
     AndRepeated(b, x, magnitude_mask_);
@@ -132,16 +135,18 @@ class Splitter<DType::kBfloat16> {
     Add(b, b, a);
     CastInPlace<half>(b);
     AndRepeated(a, x, exponent_mask_);
-    AndRepeated(x, x, sign_mask_);
-    Add(x, x, b);
+    if (with_fraction) {
+      AndRepeated(x, x, sign_mask_);
+      Add(x, x, b);
+    }
     AndRepeated(b, b, half_exponent_mask_);
-    Sub(x, x, b);
+    if (with_fraction) Sub(x, x, b);
 
     const auto exponent = CastInPlace<half>(a), other = CastInPlace<half>(b);
     Mul(exponent, exponent, 1.0f / Bfloat16::kBinade);
     Mul(other, other, 1.0f / Float16::kBinade);
     Add(exponent, exponent, other);
-    Rank(exponent, Float16::kBias + 1, kBias + Bfloat16::kBias, other);
+    Rank(exponent, 0, kBias + Bfloat16::kBias, other);
     return {x, a, b};
   }
 

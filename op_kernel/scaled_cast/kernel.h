@@ -5,6 +5,7 @@
 #include "../tile/broadcast_operand.h"
 #include "../tile/operands.h"
 #include "exact_product.h"
+#include "lane_scales.h"
 #include "ordinary.h"
 #include "run_scales.h"
 
@@ -16,22 +17,26 @@ class ScaledCastKernel {
  public:
   __aicore__ inline void Run(AscendC::TPipe& pipe, GM_ADDR x, GM_ADDR scale, GM_ADDR y,
                              const ScaledCastTiling& tiling) {
-    const TilePlan plan = ScaleReader::PlanFor(tiling, y);
+    TilePlan plan = ScaleReader::PlanFor(tiling, y);
     reader_.Init(x, plan.elements);
     writer_.Init(y, plan.elements);
     inputs_.Init(pipe, plan.tile_elements);
-    pipe.InitBuffer(scratch_, plan.tile_elements * Plan::kScratchBytes + kScratchSlackBytes);
+    pipe.InitBuffer(scratch_, plan.tile_elements * tiling.scratch_bytes + kScratchSlackBytes);
     outputs_.Init(pipe, plan.tile_elements);
+    // The scales come next, so that they share the outputs' banks: the vectors that they meet lie
+    // in the others.
+    scales_.Init(pipe, scale, tiling, y);
     pipe.InitBuffer(mask_space_, kScaledMaskBytes);
     masks_.Init<kSrc, kDst>(mask_space_.template Get<uint8_t>());
-    scales_.Init(pipe, scale, tiling, y);
     is_plain_cast_ = scales_.IsOne();
     piece_lanes_ = plan.tile_elements / kGeneralPieces / kLaneQuantum * kLaneQuantum;
     saturate_ = tiling.saturate != 0;
 
     constexpr uint32_t kNarrowest = sizeof(In) < sizeof(Out) ? sizeof(In) : sizeof(Out);
     schedule_.Init(pipe);
-    ProcessTiles(*this, CoreTiles(plan, y, sizeof(Out), kBlockBytes / kNarrowest));
+    if (tiling.recurrence.period != 0) plan.tile_elements = tiling.recurrence.tile_elements;
+    const CoreTiles tiles(plan, y, sizeof(Out), kBlockBytes / kNarrowest);
+    ProcessTiles(*this, StridedTiles(tiles, tiling.recurrence.stride));
     schedule_.Finish(pipe);
     scales_.Finish(pipe);
   }
@@ -52,10 +57,8 @@ class ScaledCastKernel {
     if constexpr (kDst == Widened<kSrc>::kType && kSrc != kDst) {
       if (is_plain_cast_) return Convert<kSrc, kDst>(y, x, {Rounding::kRint, saturate_}, scratch);
     }
-    const Scales scales = scales_.Take(tile, slot, OrdinaryScales<kSrc, kDst>(), scratch);
-    if (scales.ordinary && TryScaleOrdinary<kSrc, kDst>(y, x, scales, masks_, saturate_, scratch)) {
-      return;
-    }
+    const Scales scales = scales_.Take(tile, slot, RulesFor<kSrc, kDst>(), scratch);
+    if (TryScaleOrdinary<kSrc, kDst>(y, x, scales, masks_, saturate_, scratch)) return;
     for (uint32_t first = 0; first < tile.lanes; first += piece_lanes_) {
       const uint32_t lanes = tile.lanes - first < piece_lanes_ ? tile.lanes - first : piece_lanes_;
       ScaleAnything(Slice(y, first, lanes), Slice(x, first, lanes), scales, first);

@@ -1,88 +1,99 @@
-// A tile's scales as the arithmetic sees them, and the test that tells ordinary ones.
+// A tile's scales as the arithmetic sees them.
 #ifndef MS_CAST_V3_SCALED_CAST_SCALES_H
 #define MS_CAST_V3_SCALED_CAST_SCALES_H
 
 #include "../convert/formats.h"
-#include "../tile/loop.h"
 #include "plan.h"
 
 namespace ms_cast_v3 {
 namespace scaled {
 
-// Positive float32 values from `least` to `most`, as bit patterns.
-struct Range {
-  // The compiler would copy a constant aggregate from a global, which a 310P cannot address.
-  __aicore__ inline Range(int32_t from, int32_t to) : least(from), most(to) {}
+// What some scales may be, beside positive and within the short paths' range. The bits combine.
+constexpr uint32_t kPositive = 0;
+constexpr uint32_t kNegative = 1;
+constexpr uint32_t kZero = 2;
+constexpr uint32_t kAnything = 4;
 
-  int32_t least;
-  int32_t most;
-};
+enum class Operation { kAdd, kMul, kAnd, kOr };
 
-// Whether all lanes are in the range, give or take a few hundred patterns at its ends.
-__aicore__ inline bool AllWithin(const Ints& x, Range range, const Ints& work, const Ints& spare) {
-  const int32_t radius = (range.most - range.least) / 2;
-  Max(work, x, 0);
-  Add(work, work, -(range.least + radius));
-  const Floats distance = CastInPlace<float>(work);
-  Mul(distance, distance, distance);
-  return !AnyAtLeast(distance, static_cast<float>(radius) * static_cast<float>(radius), spare);
+// The blocks from one step's row to the next. As in a 16-bit vector, so that a row and the lanes
+// that it serves stay in opposite banks.
+__aicore__ inline uint32_t PitchOf(uint32_t step) {
+  return step / kShortestStep > kLeastStepBlocks ? step / kShortestStep : kLeastStepBlocks;
 }
 
+// Each table has a lane for every lane of the tile, or a block for every `step` lanes.
 struct Scales {
-  static constexpr uint8_t kBlocks = kRepeatBytes / kBlockBytes;
-  static constexpr uint8_t kCoarseBlocks = kFineLanes * sizeof(float) / kBlockBytes;
+  __aicore__ inline bool MayBe(uint32_t kind) const { return (kinds & kind) != 0; }
 
-  // y *= the scales.
-  __aicore__ inline void Apply(const Floats& y) const {
-    if (!coarse) return Mul(y, y, Floats{As<float>(values).tensor, y.lanes});
-    AscendC::Mul(y.tensor, y.tensor, As<float>(values).tensor, uint64_t{kCoarseLanes},
-                 static_cast<uint8_t>(y.lanes / kCoarseLanes),
-                 AscendC::BinaryRepeatParams(1, 1, 0, kBlocks, kBlocks, kCoarseBlocks));
-    VectorBarrier();
+  // y = x combined with one of the tables.
+  template <Operation kOperation, typename T>
+  __aicore__ inline void Combine(const Vec<T>& y, const Vec<T>& x, const Vec<T>& table) const {
+    if (step == 0) {
+      if constexpr (kOperation == Operation::kAdd) Add(y, x, table);
+      if constexpr (kOperation == Operation::kMul) Mul(y, x, table);
+      if constexpr (kOperation == Operation::kAnd) And(y, x, table);
+      if constexpr (kOperation == Operation::kOr) Or(y, x, table);
+    } else if constexpr (kOperation == Operation::kAnd || kOperation == Operation::kOr) {
+      ByStep<kOperation>(As<int16_t>(y), As<int16_t>(x), As<int16_t>(table),
+                         step * sizeof(T) / sizeof(int16_t));
+    } else {
+      ByStep<kOperation>(y, x, table, step);
+    }
   }
 
-  // Copies the scales of the lanes from `first` on, bit for bit.
+  // y = x * the values.
+  __aicore__ inline void Apply(const Floats& y, const Floats& x) const {
+    Combine<Operation::kMul>(y, x, As<float>(values));
+  }
+
+  // Copies the values of the lanes from `first` on, bit for bit.
   __aicore__ inline void Copy(const Ints& y, uint32_t first) const {
-    if (!coarse) return Move(y, Slice(values, first, y.lanes));
-    const auto from = As<int16_t>(Slice(values, first / kCoarseLanes * kFineLanes, 0)).tensor;
-    AscendC::Or(As<int16_t>(y).tensor, from, from, uint64_t{kRepeatBytes / sizeof(int16_t)},
-                static_cast<uint8_t>(y.lanes / kCoarseLanes),
-                AscendC::BinaryRepeatParams(1, 0, 0, kBlocks, kCoarseBlocks, kCoarseBlocks));
-    VectorBarrier();
+    if (step == 0) return Move(y, Slice(values, first, y.lanes));
+    const uint32_t blocks = first / step * PitchOf(step);
+    Fill(y, 0);
+    Combine<Operation::kOr>(y, y, Slice(values, blocks * kBlockBytes / sizeof(int32_t), 0));
   }
 
   Ints values;
-  bool coarse;    // `values` holds kFineLanes copies for each repeat, and not one scale a lane.
-  bool ordinary;  // All are in the range that was asked about.
-};
-
-// A scale that one of the shared operand readers delivers, one for each lane.
-template <template <typename> class Operand>
-class LaneScales {
- public:
-  __aicore__ static inline TilePlan PlanFor(const ScaledCastTiling& tiling, GM_ADDR) {
-    return tiling.tiles;
-  }
-
-  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR address, const ScaledCastTiling& tiling,
-                              GM_ADDR) {
-    operand_.Init(pipe, address, tiling);
-  }
-
-  __aicore__ inline void CopyIn(const Tile& tile, uint32_t slot) { operand_.CopyIn(tile, slot); }
-
-  __aicore__ inline bool IsOne() const { return false; }
-
-  __aicore__ inline Scales Take(const Tile& tile, uint32_t slot, Range ordinary, Scratch scratch) {
-    const Ints values = operand_.Take(tile, slot, scratch);
-    const Ints work = scratch.Take<int32_t>();
-    return {values, false, AllWithin(values, ordinary, work, scratch.Take<int32_t>())};
-  }
-
-  __aicore__ inline void Finish(AscendC::TPipe&) {}
+  // The marks, each only where ScaleRules asks for it and the scales may be of that kind.
+  Vec<int16_t> signs;  // 1 or -1; `values` then holds the magnitudes.
+  Vec<int16_t> zeros;  // ScaleRules::zero_bias, plus 1 where the scale is zero.
+  uint32_t step;       // 0 for a lane each.
+  uint32_t kinds;
 
  private:
-  Operand<int32_t> operand_;
+  // A repeat works on one step, or on a part of it, and reads the same block for all its lanes.
+  template <Operation kOperation, typename T>
+  __aicore__ inline void ByStep(const Vec<T>& y, const Vec<T>& x, const Vec<T>& table,
+                                uint32_t step_lanes) const {
+    constexpr uint32_t kBlockLanes = kBlockBytes / sizeof(T);
+    constexpr uint32_t kRepeatLanes = kRepeatBytes / sizeof(T);
+    const uint64_t mask = step_lanes < kRepeatLanes ? step_lanes : kRepeatLanes;
+    const auto stride = static_cast<uint8_t>(step_lanes / kBlockLanes);
+    const auto pitch = static_cast<uint8_t>(PitchOf(step));
+    const AscendC::BinaryRepeatParams strides(1, 1, 0, stride, stride, pitch);
+    const uint32_t steps = y.lanes / step_lanes;
+    for (uint32_t done = 0; done < steps; done += kMostRepeats) {
+      const auto now =
+          static_cast<uint8_t>(steps - done < kMostRepeats ? steps - done : kMostRepeats);
+      const AscendC::LocalTensor<T> rows = table.tensor[done * pitch * kBlockLanes];
+      for (uint32_t part = 0; part < step_lanes; part += kRepeatLanes) {
+        const AscendC::LocalTensor<T> to = y.tensor[done * step_lanes + part];
+        const AscendC::LocalTensor<T> from = x.tensor[done * step_lanes + part];
+        if constexpr (kOperation == Operation::kAdd) {
+          AscendC::Add(to, from, rows, mask, now, strides);
+        } else if constexpr (kOperation == Operation::kMul) {
+          AscendC::Mul(to, from, rows, mask, now, strides);
+        } else if constexpr (kOperation == Operation::kAnd) {
+          AscendC::And(to, from, rows, mask, now, strides);
+        } else {
+          AscendC::Or(to, from, rows, mask, now, strides);
+        }
+      }
+    }
+    VectorBarrier();
+  }
 };
 
 }  // namespace scaled

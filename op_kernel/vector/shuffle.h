@@ -150,6 +150,32 @@ __aicore__ inline void RepeatSixteenTimes(const Vec<T>& y, const Vec<T>& x) {
   detail::TransposeRows(to, from, y, detail::kMatrixRows, 1);
 }
 
+// Fills a block with each lane of `a`, and another with each lane of `b`: a matrix of two kinds of
+// equal rows, transposed. The blocks of successive lanes lie `pitch` blocks apart. Of `a` and `b`,
+// only the first of every `stride` blocks is read.
+__aicore__ inline void SpreadBoth(const Ints& from_a, const Ints& from_b, const Ints& a,
+                                  const Ints& b, uint32_t pitch, uint16_t stride = 1) {
+  constexpr uint32_t kColumns = kBlockBytes / sizeof(int32_t);
+  uint64_t to[detail::kMatrixRows];
+  uint64_t from[detail::kMatrixRows];
+  for (uint32_t i = 0; i < kColumns; ++i) {
+    to[2 * i] = detail::BlockAddress(from_a, i * pitch);
+    to[2 * i + 1] = detail::BlockAddress(from_b, i * pitch);
+    from[i] = detail::BlockAddress(a, 0);
+    from[kColumns + i] = detail::BlockAddress(b, 0);
+  }
+  const Ints matrices{a.tensor, a.lanes / stride * detail::kMatrixRows};
+  detail::TransposeRows(to, from, matrices, static_cast<uint16_t>(kColumns * stride * pitch),
+                        stride);
+}
+
+// As SpreadBoth for one vector, which is pairs of blocks.
+__aicore__ inline void Spread(const Ints& y, const Ints& x, uint32_t pitch) {
+  constexpr uint32_t kBlockLanes = kBlockBytes / sizeof(int32_t);
+  SpreadBoth(y, Slice(y, kBlockLanes * pitch * kBlockLanes, 0), x, Slice(x, kBlockLanes, 0), pitch,
+             2);
+}
+
 // Lane i of y is the lane of `table` that starts at byte offsets[i] + base.
 template <typename T>
 __aicore__ inline void Gather(const Vec<T>& y, const Vec<T>& table, const Ints& offsets,

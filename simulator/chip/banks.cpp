@@ -53,7 +53,7 @@ class Cursor {
       const int64_t piece_end = piece_->dense_block + piece_->count;
       const int64_t from = std::max(first, piece_->dense_block);
       // The vendor's example bank_conflict_ub says, and measures, that a block stride of 0 reads
-      // once. Nothing says so of any other block that is named twice.
+      // once. It measures no other block that is named twice, so those are charged.
       if (!broadcasts_ || from == first) {
         const int64_t count = broadcasts_ ? 1 : std::min(end, piece_end) - from;
         accesses.Add(piece_->block + from - piece_->dense_block, count);

@@ -1,6 +1,7 @@
 """The AscendC ScaledCast gives the reference's bits, on both simulated chips."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
@@ -17,7 +18,8 @@ SMALL_BUFFER = 64 << 10
 
 # Powers of two and others, at and just beyond each limit of the short paths.
 ORDINARY_SCALES = (2.0**-48, 1.1e-9, 3.3e-4, 2.0**-5, 1.0, 1.0000001, 1.7, 128.0, 1.9e5, 2.0**48)
-BARELY_SPECIAL_SCALES = (2.0**-49, 255.0, 2.0**49, -1.5)
+BARELY_SPECIAL_SCALES = (2.0**-49, 255.0, 2.0**49, -1.5, 0.0, -0.0, 2.0**100, 2.0**-100)
+SIGNS = ([1, -1], [1, 0.0], [1, -1, 0.0, -0.0])
 
 
 def run(chip, x, src, scale, dst, block=None, saturate=False, offsets=None):
@@ -67,6 +69,31 @@ def test_every_pattern_on_the_short_paths(src, dst):
     x = inputs.patterns(src, count=1 << 12)
     for seed, scale in enumerate((*ORDINARY_SCALES, *BARELY_SPECIAL_SCALES)):
         check(both_chips(seed, cores=1), x, src, float32_bits(scale), dst, saturate=seed % 3 == 1)
+
+
+@pytest.mark.parametrize(("src", "dst"), SCALED_PAIRS)
+def test_zero_and_negative_scales_in_every_form(src, dst):
+    generator = np.random.default_rng(0)
+    patterns = inputs.patterns(src, count=1 << 12)
+    specials = inputs.bits_of([0.0, -0.0, np.inf, -np.inf, np.nan], src) if src in FLOATS else []
+    forms = [((48, 1), None), ((320,), None), ((48, 10), (1, 32)), ((48, 320), None)]
+    for seed, (signs, (shape, block)) in enumerate(product(SIGNS, forms)):
+        x = generator.choice(patterns, (48, 320)) if seed % 3 else draw(generator, (48, 320), src)
+        if seed % 3 and len(specials):
+            x[:, ::7] = generator.choice(specials, x[:, ::7].shape)
+        scale = float32_bits(generator.uniform(0.01, 2, shape) * generator.choice(signs, shape))
+        chips = both_chips(seed, cores=1, ub_bytes=SMALL_BUFFER)
+        check(chips, x, src, scale, dst, block, saturate=seed % 2 == 1)
+
+
+@pytest.mark.parametrize("columns", [48, 197, 1024, 5000])
+def test_scales_of_columns_recur_over_many_tiles(columns):
+    generator = np.random.default_rng(columns)
+    x = draw(generator, (120_000 // columns, columns), "bfloat16")
+    scale = float32_bits(generator.uniform(-2, 2, columns))
+    for offset in (0, 5):
+        chips = both_chips(cores=2, ub_bytes=SMALL_BUFFER)
+        check(chips, x, "bfloat16", scale, "float16", offsets=(0, 0, offset))
 
 
 @pytest.mark.parametrize("src", ["bfloat16", "float32"])
@@ -121,7 +148,8 @@ def test_every_length_around_a_block_and_a_tile(src, dst):
         ((70, 301), (70, 301), None, SAME_SHAPE),
         ((70, 301), (1,), None, IN_RUNS),
         ((70, 320), (70, 1), None, IN_RUNS),
-        ((700, 33), (700, 1), None, IN_RUNS),
+        ((700, 33), (700, 1), None, BROADCAST),
+        ((70, 257), (70, 1), None, IN_RUNS),
         ((3, 5, 9, 128), (3, 1, 9, 1), None, IN_RUNS),
         ((700, 31), (700, 1), None, BROADCAST),
         ((70, 301), (301,), None, BROADCAST),
