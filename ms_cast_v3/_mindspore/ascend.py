@@ -36,11 +36,6 @@ def kernel(entry: str) -> Kernel:
     return Kernel(entry, f"{package / manifest.API_LIBRARY}:{entry}")
 
 
-def serves(entry: str) -> bool:
-    """Whether the installed package has an entry. One from an earlier release may lack it."""
-    return entry in activation.in_use(chip().name)[1].entries
-
-
 @cache
 def require(entry: str, types: tuple[str, ...]) -> None:
     """Refuse types of the inputs and the output that came after the installed package was built."""

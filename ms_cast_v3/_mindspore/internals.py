@@ -280,6 +280,36 @@ def wrap_compilers(wrap: Callable[[Any], Any]) -> None:
         compiler.compile = wrap(compiler.compile)
 
 
+_READING = "to see what a graph changes in place"
+_name("mindspore.graph.api:_CellGraphExecutor._exec_pip", _READING)
+_name("mindspore.graph.api:_JitExecutor._generate_run_args", _READING)
+
+
+def before_running_graphs(check: Callable[[str, Callable[[], Any], Any], None]) -> None:
+    """Call `check` with each graph's key, a reader of its MindIR, and its arguments."""
+    if not present(*_COMPILERS):  # MindSpore 2.7 has them elsewhere.
+        return
+    of_cells, of_functions = _COMPILERS
+    run_cell, make_arguments = of_cells._exec_pip, of_functions._generate_run_args
+
+    def check_graph(executor: Any, phase: str, arguments: Any) -> None:
+        # The last argument leaves out the weights.
+        write = partial(executor._graph_executor.get_func_graph_proto, phase, "mind_ir", True)
+        check(phase, lambda: ModelProto.FromString(write()), arguments)
+
+    def checked_run(executor: Any, cell: Any, *arguments: Any, phase: str = "") -> Any:
+        check_graph(executor, phase, arguments)
+        return run_cell(executor, cell, *arguments, phase=phase)
+
+    def checked_arguments(executor: Any, given: Any, keywords: Any, *rest: Any, **more: Any) -> Any:
+        arguments = make_arguments(executor, given, keywords, *rest, **more)
+        phase = executor.compile(executor.fn.__name__, *given, **keywords)  # From its cache.
+        check_graph(executor, phase, arguments)
+        return arguments
+
+    of_cells._exec_pip, of_functions._generate_run_args = checked_run, checked_arguments
+
+
 # Operators and stored models.
 
 TensorType = _name("mindspore.common.dtype:TensorType", "to keep a 0-d result a tensor in graphs")

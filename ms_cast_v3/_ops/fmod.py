@@ -58,7 +58,7 @@ def fmod_(x: Tensor, other: Tensor | float) -> Tensor:
 
     Raises:
         TypeError: as `fmod` does, and if `x` is an integer with a float divisor, or is bool.
-        ValueError: as `fmod` does.
+        ValueError: as `fmod` does, and if compiled code would change only a copy of `x`.
     """
     dividend, divisor = unaliased(preserved(x), other), unaliased(preserved(other), other)
     result = _remainder(dividend, divisor, in_place=True)
@@ -132,10 +132,7 @@ def _converted(x: Tensor, dtype: ms.Type) -> Tensor:
 
 
 class _Promotion(Operator):
-    """The cast's own kernels, through an entry that also takes int64 to float64.
-
-    It is the only entry with float64 in a vendor package that release 0.1.0 installed.
-    """
+    """The cast's own kernels, through an entry that also takes int64 to float64."""
 
     def __init__(self, dtype: ms.Type) -> None:
         self._result_type = dtype

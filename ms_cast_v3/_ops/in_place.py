@@ -6,10 +6,11 @@ from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor, mint, ops
+from mindspore import Tensor, ops
 
 from .._core.table import CAST_TYPES
 from .._mindspore.graph import is_eager, on_ascend
+from .._mindspore.graph_stores import expect_store
 from .._mindspore.internals import (
     present,
     records_gradients,
@@ -26,13 +27,9 @@ _COPIED_TYPES = frozenset(MS_TYPES[name] for name in CAST_TYPES)
 
 def preserved(operand: Any) -> Any:
     """An operand that a later `store` cannot take from the backward pass. Graphs copy their own."""
-    if is_eager() and records_gradients() and isinstance(operand, Tensor):
-        # A vendor package from release 0.1.0 cannot cast float64 to itself.
-        if on_ascend() and operand.dtype == ms.float64:
-            return mint.empty(operand.shape, dtype=operand.dtype).copy_(operand)
-        if operand.dtype in _COPIED_TYPES:
-            return cast_v3(operand, operand.dtype)
-    return operand
+    if not (is_eager() and records_gradients() and isinstance(operand, Tensor)):
+        return operand
+    return cast_v3(operand, operand.dtype) if operand.dtype in _COPIED_TYPES else operand
 
 
 def unaliased(operand: Any, divisor: Any) -> Any:
@@ -46,8 +43,6 @@ def unaliased(operand: Any, divisor: Any) -> Any:
         return operand
     if operand.dtype not in (ms.float16, ms.bfloat16, ms.float32, ms.float64):
         return operand
-    if operand.dtype == ms.float64:
-        return operand * 1
     return _copier(operand.dtype)(operand)
 
 
@@ -63,7 +58,7 @@ def store(x: Tensor, values: Tensor) -> Tensor:
     """Overwrite `x` with `values`, of the same shape and type, and return it."""
     if is_eager():
         _store_eagerly(x, values)
-    else:
+    elif expect_store():
         x.copy_(values)
     return x
 

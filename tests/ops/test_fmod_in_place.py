@@ -1,5 +1,8 @@
 """fmod_ changes the very tensor it is given, in every execution mode."""
 
+import importlib.util
+import sys
+
 import mindspore as ms
 import numpy as np
 import pytest
@@ -40,7 +43,7 @@ def test_later_uses_see_the_change_and_earlier_ones_do_not(mode):
         fmod_(x, 4)
         return before, x + x
 
-    before, after = run(mode, around, tensor_of([5, 7], "float32"))
+    before, after = run(mode, around, _on_device(tensor_of([5, 7], "float32")))
     assert (values(before), values(after)) == ([10, 14], [2, 6])
 
 
@@ -101,6 +104,41 @@ def test_a_view_writes_through_to_its_base(mode, view, dtype):
     assert values(x) == expected.tolist()
 
 
+@pytest.mark.parametrize(
+    "copy",
+    ["x[0]", "x.T", "x[:, ::2]", "x.reshape(-1)", "x.unsqueeze(0)[0]", "x.split(1)[1]", "y[1]"],
+)
+@pytest.mark.parametrize("compiled", ["jit", "graph"])
+@pytest.mark.usefixtures("after_2_7")
+def test_a_graph_refuses_to_change_a_copy(compiled, copy, tmp_path):
+    lines = ["def update(x):", "y = x + x", f"fmod_({copy}, 5)", "return x, y"]
+    (tmp_path / "update.py").write_text("from ms_cast_v3 import fmod_\n" + "\n    ".join(lines))
+    spec = importlib.util.spec_from_file_location(tmp_path.name, tmp_path / "update.py")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"gives a copy.*x\[i\] = fmod"):
+            run(compiled, module.update, _on_device(tensor_of([[10, 11], [12, 13]], "float32")))
+
+
+def test_a_part_of_a_temporary_may_be_changed(mode):
+    def update(x):
+        return fmod_((x + x).reshape(-1), 5)
+
+    assert values(run(mode, update, tensor_of([[3], [4]], "float32"))) == [1, 3]
+
+
+def test_an_argument_in_host_memory_changes_or_is_refused(mode):
+    x = tensor_of([7], "float32")
+    if mode == "pynative" or device_target() == "CPU":
+        run(mode, fmod_, x, 4)
+        assert values(x) == [3]
+    else:
+        run(mode, fmod_, _on_device(tensor_of([7], "float32")), 4)
+        with pytest.raises(ValueError, match="in host memory"):
+            run(mode, fmod_, x, 4)
+
+
 def test_a_view_of_a_result_that_is_still_being_computed():
     base = tensor_of(np.arange(4096).reshape(2, -1), "float32")
     doubled = base + base
@@ -157,7 +195,7 @@ def test_other_may_be_x(mode):
     def update(x):
         return fmod_(x, x)
 
-    result = run(mode, update, tensor_of([3, -3, 0], "float32"))
+    result = run(mode, update, _on_device(tensor_of([3, -3, 0], "float32")))
     assert_tensor(result, inputs.bits_of([0.0, -0.0, np.nan], "float32"), "float32")
 
 
@@ -165,7 +203,8 @@ def test_other_may_overlap_x(mode):
     def update(x):
         return fmod_(x, x[0])
 
-    assert values(run(mode, update, tensor_of([[3, 4], [7, 9]], "int32"))) == [[0, 0], [1, 1]]
+    x = _on_device(tensor_of([[3, 4], [7, 9]], "int32"))
+    assert values(run(mode, update, x)) == [[0, 0], [1, 1]]
 
 
 @pytest.mark.parametrize(
@@ -185,7 +224,7 @@ def test_a_wider_result_is_cast_back(mode, dtype, other_type):
     remainder = reference.fmod(
         reference.cast(x, dtype, wide), reference.cast(other, other_type, wide), wide
     )
-    result = run(mode, fmod_, to_tensor(x, dtype), to_tensor(other, other_type))
+    result = run(mode, fmod_, _on_device(to_tensor(x, dtype)), to_tensor(other, other_type))
     assert_tensor(result, reference.cast(remainder, wide, dtype), dtype, x, other)
 
 
@@ -193,7 +232,8 @@ def test_a_wider_result_is_cast_back(mode, dtype, other_type):
 def test_a_float64_result_is_rounded_once(mode, dtype, half_unit):
     # The remainder lies just above a tie, and on it once rounded to float32.
     other = tensor_of([3 - half_unit - 2**-40], "float64")
-    assert values(run(mode, fmod_, tensor_of([4], dtype), other)) == [1 + 2 * half_unit]
+    x = _on_device(tensor_of([4], dtype))
+    assert values(run(mode, fmod_, x, other)) == [1 + 2 * half_unit]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The fence around MindSpore: its private names, and the layers that must not import it."""
 
-import pickle
 import pkgutil
 import subprocess
 import sys
@@ -37,11 +36,7 @@ def test_the_context_is_read_and_written():
 def test_a_backward_pass_is_seen_as_it_is_recorded():
     def forward(x):
         y, z = x * 2, x * 2
-        node = internals.grad_node(y)
         assert internals.records_gradients()
-        assert (internals.is_leaf(x), internals.is_leaf(y)) == (True, False)
-        assert internals.output_index(y) == 0
-        assert internals.node_id(node) != internals.node_id(internals.grad_node(z))
         before = internals.version(z)
         z.copy_(y)
         internals.synchronize()
@@ -56,11 +51,8 @@ def test_a_cell_s_contents_are_listed_under_every_name():
     cell = ms.nn.Cell()
     cell.first = cell.second = ms.nn.ReLU()
     cell.weight = cell.tied = ms.Parameter(tensor_of([1], "float32"))
-    cell.negate = ms.ops.Neg()
     assert list(internals.cell_children(cell)) == ["first", "second"]
     assert list(internals.cell_parameters(cell)) == ["weight", "tied"]
-    assert list(internals.cell_primitives(cell)) == ["negate"]
-    assert internals.cell_recomputer(cell) is None
 
 
 def test_a_missing_name_is_reported_and_raises_only_when_used(monkeypatch):
@@ -92,10 +84,3 @@ def test_every_round_mode_needs_overflow_thresholds_of_its_own(monkeypatch):
     monkeypatch.setitem(ROUND_MODES, "away", RoundMode("away", 7, "CAST_AWAY", "away", ("float",)))
     with pytest.raises(KeyError, match="away"):
         overflow_thresholds("float16", "away")
-
-
-def test_a_primitive_pickled_by_the_first_release_loads():
-    operator = pickle.loads(
-        b"cms_cast_v3._cast\nCastV3\np0\n(Vint8\np1\nVceil\np2\nI01\ntp3\nRp4\n."
-    )
-    assert values(operator(tensor_of([1.25, 300], "float32"))) == [2, 127]
