@@ -5,6 +5,9 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ._pickles import publish as _publish
+from ._pickles import serve_old_paths as _serve_old_paths
+
 if TYPE_CHECKING:
     from . import amp, checkpoint
     from ._bfloat16.switch import enable_bfloat16
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
     from ._ops.fmod import fmod, fmod_
     from ._ops.scaled_cast import scaled_cast
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "CastV3",
@@ -37,9 +40,10 @@ __all__ = [
 import_module(".ascend", __name__).expose()
 import_module("._bfloat16.switch", __name__).load_library_early()
 import_module("._mindspore.fork", __name__).guard()
+_serve_old_paths(__name__)
 
 # Names load on first use: importing MindSpore takes seconds, and checkpoint work does not need it.
-_SUBPACKAGES = ("amp", "checkpoint", "vendor")
+_SUBPACKAGES = ("amp", "checkpoint")
 _HOMES = {
     "CastV3": "_ops.cast",
     "cast_array": "_core.array",
@@ -59,8 +63,8 @@ def __getattr__(name: str) -> Any:
         return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
-    return value
+    value = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return globals().setdefault(name, _publish(value, __name__))
 
 
 def __dir__() -> list[str]:

@@ -31,10 +31,10 @@ require_programs() {
 }
 
 find_python() {
-  local candidate candidates=(python3 python3.12 python3.11 python3.10 python3.9)
+  local candidate candidates=(python3 python3.12 python3.11 python3.10)
   [[ -z ${PYTHON:-} ]] || candidates=("$PYTHON")
   for candidate in "${candidates[@]}"; do
-    if "$candidate" -c 'import sys; sys.exit(not (3, 9) <= sys.version_info < (3, 13))' 2>/dev/null
+    if "$candidate" -c 'import sys; sys.exit(not (3, 10) <= sys.version_info < (3, 13))' 2>/dev/null
     then
       echo "$candidate"
       return
@@ -46,7 +46,7 @@ find_python() {
 create_venv() {
   local python
   find_python >/dev/null || require_programs python3=python3 || true
-  python=$(find_python) || fail "MindSpore needs Python 3.9 to 3.12; install one, or set PYTHON to it"
+  python=$(find_python) || fail "MindSpore 2.10 needs Python 3.10 to 3.12; install one, or set PYTHON to it"
   if ! "$python" -c 'import ensurepip' 2>/dev/null; then
     install_packages "$("$python" -c 'import sys; print("python3.%d-venv" % sys.version_info[1])')" ||
       fail "$python cannot create a virtual environment"
@@ -95,4 +95,13 @@ prepare_models_environment() {
   "${install[@]}" --no-compile --requirement "$lists/requirements.txt" >&2
   "${install[@]}" --no-compile --no-deps --requirement "$lists/libraries.txt" >&2
   echo "$fingerprint" >"$models/.installed"
+}
+
+# Puts the oldest MindSpore that the package accepts into a folder, for PYTHONPATH.
+prepare_oldest_mindspore() {
+  [[ ! -f $1/.installed ]] || return 0
+  echo "Installing MindSpore 2.7.0 into $1" >&2
+  python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps --upgrade \
+    --target "$1" mindspore==2.7.0 >&2
+  touch "$1/.installed"
 }

@@ -2,8 +2,8 @@
 # Sets up .venv and the system tools that the tests use, then runs the whole suite.
 # Arguments go to pytest, with paths relative to the repository: scripts/test.sh tests/ops -k fmod
 # --quick leaves out the slow tests, which tests/support/schedule.py lists.
-# --extended runs those that the suite leaves out: sanitizers, clang, QEMU, two workers, and
-# published models, for which it installs mindone and PyTorch into .venv/models.
+# --extended runs those that the suite leaves out: sanitizers, clang, QEMU, two workers, published
+# models and MindSpore 2.7, which it installs into .venv/models and .venv/oldest.
 set -euo pipefail
 
 # shellcheck source=scripts/environment.sh
@@ -17,6 +17,9 @@ require_programs g++=g++ cmake=cmake make=make ccache=ccache clang++=clang \
   echo "Going on without them; the tests that need them will be skipped or will fail." >&2
 
 prepare_environment test
-[[ " $* " != *" --extended "* ]] || prepare_models_environment "$venv/models"
+if [[ " $* " == *" --extended "* ]]; then
+  prepare_models_environment "$venv/models"
+  prepare_oldest_mindspore "$venv/oldest"
+fi
 cd "$repository"
 exec python -m pytest -n 2 --dist loadfile --no-loadscope-reorder "$@"

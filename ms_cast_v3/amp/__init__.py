@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import mindspore
 
+from .._pickles import publish as _publish
+
 __all__ = [
     "CellRange",
     "Explanation",
@@ -23,6 +25,9 @@ if TYPE_CHECKING or hasattr(mindspore, "saved_tensors_hooks"):
     from ._prepare import auto_mixed_precision, restore
     from ._probes.explain import Explanation, ProductRun, explain
     from ._probes.float16 import CellRange, Float16Report, check_float16
+
+    for _name in __all__:
+        _publish(globals()[_name], __name__)
 else:
     # Failing here instead would break `from ms_cast_v3 import *` for those who only cast.
     def __getattr__(name: str) -> NoReturn:

@@ -1,5 +1,6 @@
 """Inspect and convert checkpoints. Nothing here imports MindSpore."""
 
+from .._pickles import publish as _publish
 from ._convert import convert, inspect
 from ._errors import CheckpointError
 from ._read import read_tensors
@@ -14,3 +15,6 @@ __all__ = [
     "inspect",
     "read_tensors",
 ]
+
+for _name in __all__:
+    _publish(globals()[_name], __name__)

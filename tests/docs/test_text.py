@@ -2,7 +2,6 @@
 
 import ast
 import doctest
-import importlib
 import re
 from urllib.parse import unquote
 
@@ -78,10 +77,12 @@ def test_no_message_names_a_file_that_the_wheel_lacks():
 )
 def test_docstring_examples(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    module = importlib.import_module(".".join(source.relative_to(REPOSITORY).with_suffix("").parts))
     names = {name: getattr(ms_cast_v3, name) for name in ms_cast_v3.__all__}
     names |= {name: getattr(mindspore, name) for name in ("Tensor", "nn", "ops")}
     names |= {"mindspore": mindspore, "ms_cast_v3": ms_cast_v3, "np": np}
-    result = doctest.testmod(module, globs=names, optionflags=doctest.NORMALIZE_WHITESPACE)
-    assert result.attempted > 0
-    assert result.failed == 0
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE)
+    for node in ast.walk(ast.parse(read(source))):
+        if isinstance(node, (ast.ClassDef, ast.FunctionDef)) and (text := ast.get_docstring(node)):
+            runner.run(doctest.DocTestParser().get_doctest(text, names, node.name, str(source), 0))
+    assert runner.tries > 0
+    assert runner.failures == 0

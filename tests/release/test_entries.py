@@ -1,4 +1,4 @@
-"""The symbols that release 0.1.0 exported. C++ programs link to them and MindIR files name them."""
+"""The symbols that releases exported. C++ programs link to them and MindIR files name them."""
 
 import subprocess
 from pathlib import Path
@@ -8,9 +8,15 @@ from simulator.cann.package import package
 from simulator.cann.toolkit import INCLUDE_FLAGS
 from tests.release.stored import FIXTURES
 
+FP8 = ("float8_e4m3fn", "float8_e5m2")
+OPTIONS = {
+    "CastV3": ("default", "none", "rint", "floor", "ceil", "round", "trunc", "odd", *FP8),
+    "ScaledCast": ("default", *FP8),
+}
 CASTS = [
-    f"CastV3_{mode}{saturate}"
-    for mode in ("default", "none", "rint", "floor", "ceil", "round", "trunc", "odd")
+    f"{operator}_{option}{saturate}"
+    for operator, options in OPTIONS.items()
+    for option in options
     for saturate in ("", "_saturate")
 ]
 FORMS = ("aclnn{}Tensor", "aclnn{}Scalar", "aclnnInplace{}Tensor", "aclnnInplace{}Scalar")
@@ -24,7 +30,9 @@ CPU_SYMBOLS = with_suffixes([*CASTS, "CastV3", "CastFloat64", "ModV3"], "InferSh
 ACLNN_SYMBOLS = {
     *with_suffixes([f"aclnn{name}" for name in CASTS], "GetWorkspaceSize", "InferShape"),
     *with_suffixes(["aclnnCastV3_float64", "aclnnModV3Tensor"], "GetWorkspaceSize", "InferShape"),
-    *with_suffixes(["aclnnCastV3", "aclnnCastV3WithOptions"], "GetWorkspaceSize"),
+    *with_suffixes(
+        ["aclnnCastV3", "aclnnCastV3WithOptions", "aclnnScaledCast"], "GetWorkspaceSize"
+    ),
     *with_suffixes([form.format("ModV3") for form in FORMS], "GetWorkspaceSize"),
 }
 CANN_FMOD_SYMBOLS = with_suffixes([form.format("Fmod") for form in FORMS], "GetWorkspaceSize")
@@ -35,15 +43,15 @@ def exported(library):
     return {line.split()[-1] for line in listing.splitlines()}
 
 
-def test_the_cpu_library_has_its_name_and_its_38_symbols():
+def test_the_cpu_library_has_its_name_and_its_58_symbols():
     library = Path(ms_cast_v3.__file__).with_name("libms_cast_v3_cpu.so")
-    assert len(CPU_SYMBOLS) == 38
+    assert len(CPU_SYMBOLS) == 58
     assert not CPU_SYMBOLS - exported(library)
 
 
-def test_the_vendor_package_has_its_64_symbols():
+def test_the_vendor_package_has_its_96_symbols():
     symbols = exported(package("ascend310p", True) / "op_api/lib/libcust_opapi.so")
-    assert len(ACLNN_SYMBOLS) == 64
+    assert len(ACLNN_SYMBOLS) == 96
     assert not ACLNN_SYMBOLS - symbols
     assert not CANN_FMOD_SYMBOLS - symbols
 

@@ -1,4 +1,4 @@
-"""A Python program written against release 0.1.0 finds every name, and its calls still bind."""
+"""A Python program written against a release finds every name, and its calls still bind."""
 
 import builtins
 import inspect
@@ -14,11 +14,12 @@ _SECTIONS = re.split(r"(?m)^\[(.*)\]$", (FIXTURES / "python_names.txt").read_tex
 RELEASED = dict(zip(_SECTIONS[1::2], (text.strip().splitlines() for text in _SECTIONS[2::2])))
 
 STARRED = {
-    "ms_cast_v3": "CastV3 amp cast_v3 checkpoint fmod fmod_ scalar_cast supported_pairs",
-    "ms_cast_v3.amp": "CellRange Float16Report auto_mixed_precision check_float16 load_frozen",
+    "ms_cast_v3": "CastV3 amp cast_v3 checkpoint fmod fmod_ scalar_cast supported_pairs "
+    "cast_array load_mindir scaled_cast",
+    "ms_cast_v3.amp": "CellRange Float16Report auto_mixed_precision check_float16 load_frozen "
+    "Explanation ProductRun explain matmul restore",
     "ms_cast_v3.checkpoint": "CheckpointError Report TensorOverflowError TensorReport convert "
     "inspect read_tensors",
-    "ms_cast_v3.vendor": "VendorError activate expose seal",
 }
 TYPES = ("bool", "int8", "uint8", "int16", "int32", "int64", "float16", "bfloat16", "float32")
 

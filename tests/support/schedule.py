@@ -39,6 +39,7 @@ _SLOW_NAMES = re.compile(r"::.*(graph|jit|fuzz|a_kill_at_any_moment)")
 #: Other compilers, several workers and other people's models. Only --extended takes these.
 EXTENDED = (
     "tests/models/",
+    "tests/release/test_oldest_mindspore.py",
     "tests/cpu/test_native.py::test_this_architecture[asan",
     "tests/cpu/test_native.py::test_vector_objects",
     "tests/cpu/test_native.py::test_no_data_race",
