@@ -168,6 +168,10 @@ records_gradients: Callable[[], bool] = _name(
 synchronize: Callable[[], None] = _name(
     f"{_EXECUTOR}.sync", "to wait for queued operators, which runtime.synchronize does not on a CPU"
 )
+after_backward_pass: Callable[[Callable[[], None]], None] = _name(
+    f"{_EXECUTOR}.queue_backward_final_callback",
+    "to run a backward pass on the CPU without a queue",
+)
 #: Returns whether they were paused already.
 pause_queues: Callable[[], bool] = _name(
     f"{_EXECUTOR}.disable_frontend_and_bprop_pipeline",

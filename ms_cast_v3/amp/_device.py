@@ -45,3 +45,11 @@ def blocking(*, on_any_device: bool = False) -> Iterator[None]:
         yield
     finally:
         internals.set_launches_block(False)
+
+
+def block_until_the_backward_pass_ends() -> None:
+    """For the same reason. Between two of our steps, MindSpore would queue its own gradients."""
+    if internals.device_target() == "CPU" and not internals.launches_block():
+        internals.synchronize()
+        internals.after_backward_pass(lambda: internals.set_launches_block(False))
+        internals.set_launches_block(True)

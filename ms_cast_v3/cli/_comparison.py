@@ -183,7 +183,7 @@ def _cast_trial(case: Cast | CannName, x: Bits, view: slice) -> _Trial:
         result = tensor.astype(MS_TYPES[case.dst])
     else:  # A tensor that has never been on the chip would be copied to on the host.
         result = cast_v3(to_tensor(np.zeros_like(expected), case.dst), case.dst)
-        result.copy_(tensor.move_to("Ascend") if view == _WHOLE else tensor)
+        result.copy_(tensor.to("Ascend") if view == _WHOLE else tensor)
     return _Trial([(case.src, x[view])], expected, to_bits(result), view)
 
 

@@ -98,7 +98,7 @@ class Timer:
     def _tensor(dtype: str, shape: tuple[int, ...], low: int, high: int) -> ms.Tensor:
         numbers = np.random.default_rng(low).random(prod(shape), np.float32) * (high - low) + low
         tensor, _ = operand(numbers_as(numbers, dtype).reshape(shape), dtype)
-        return tensor.move_to("Ascend") if device_target() == "Ascend" else tensor
+        return tensor.to("Ascend") if device_target() == "Ascend" else tensor
 
     def _seconds(self, call: _Call) -> float:
         _mean_seconds(call, 1)  # The first call compiles and allocates.

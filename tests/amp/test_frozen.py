@@ -96,6 +96,23 @@ def test_a_frozen_table_gives_its_exact_rows(embedding, mode, tmp_path):
         np.testing.assert_array_equal(layer(ms.Tensor(IDS)).asnumpy(), WEIGHTS[TABLE][IDS])
 
 
+def test_a_large_matrix_is_widened_in_bands_both_ways(tmp_path):
+    random = np.random.default_rng(0)
+    weight, x, dy = (
+        random.integers(-4, 5, shape) for shape in ((2500, 1000), (3, 1000), (3, 2500))
+    )
+    network = nn.Dense(1000, 2500, has_bias=False)
+    path = save_in_bfloat16(tmp_path / "model.safetensors", {"weight": np.float32(weight)})
+    amp.load_frozen(network, path)
+
+    y, backward = ms.vjp(network, ms.Tensor(x, ms.float32))
+
+    assert y.tolist() == (x @ weight.T).tolist()
+    assert backward(ms.Tensor(dy, ms.float32))[0].tolist() == (dy @ weight).tolist()
+    assert is_held(network.weight)
+    assert not ms.get_context("pynative_synchronize")
+
+
 def test_an_index_beyond_a_frozen_table_is_an_error(checkpoint):
     network = Tied()
     amp.load_frozen(network, checkpoint)

@@ -10,6 +10,7 @@ import numpy as np
 from mindspore import Parameter, Tensor, nn
 
 from ..._core import cpu
+from ..._core.allocator import return_freed_memory
 from ..._core.bits import Bits
 from ..._core.options import Block
 from ..._core.table import CAST_TYPES, PAIRS, TYPES
@@ -73,6 +74,7 @@ def load_frozen(
     while found:  # Lets go of each stored tensor in turn.
         key, values = found.popitem()
         _fill(values, owners[key])
+    return_freed_memory()
     compile_afresh()
     return absent
 

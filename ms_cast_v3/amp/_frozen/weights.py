@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 from itertools import count
+from operator import add
 from typing import Any
 
 import mindspore as ms
@@ -65,7 +67,16 @@ class FrozenWeight:
         """`x @ self + bias`, or the same with `self.T`. It has no gradient."""
         if self.compute == "float16":
             return multiply(x, *self.operand(), self.shape[1], bias, transpose_b=transposed)
-        y = ops.MatMul(transpose_b=transposed)(x, self.approximate())
+        (values, units), (rows, columns) = self.operand(), self.shape
+        product, bands = ops.MatMul(transpose_b=transposed), list(_bands(rows, columns))
+        # A band at a time, so that a vocabulary's table is never whole in float32.
+        wide = (widen(values[band], units[band], columns, ms.float32) for band in bands)
+        if len(bands) == 1:
+            y = product(x, self.approximate())
+        elif transposed:
+            y = ops.cat([product(x, each) for each in wide], 1)
+        else:
+            y = reduce(add, (product(x[:, band], each) for band, each in zip(bands, wide)))
         return y if bias is None else y + bias
 
     def answer(self, operator: Any, arguments: tuple[Any, ...]) -> Tensor | None:

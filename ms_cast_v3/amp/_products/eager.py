@@ -15,7 +15,7 @@ from ..._mindspore import internals
 from ..._mindspore.placeholder import holder_of
 from ..._mindspore.tensors import Shape
 from ..._ops.product import linear_keeping, multiply, widen
-from .._device import blocking
+from .._device import block_until_the_backward_pass_ends, blocking
 from .._saving.eager import can_choose_what_is_saved, in_bfloat16, saving
 from .rows import as_rows, in_shape_of
 
@@ -77,17 +77,17 @@ class _Float16Linear(internals.Function):
     def backward(ctx: Any, dy: Tensor) -> _Gradients:
         wants_dx, wants_dweight, wants_dbias = ctx.needs_input_grad[:3]
         copies, ctx.copies = ctx.copies, None
-        with blocking():
-            if copies is None or internals.records_gradients():
-                # MindSpore can differentiate its own products, and a 310P protects them too.
-                x, weight = ctx.saved_tensors
-                dx = ops.matmul(dy, weight) if wants_dx else None
-                dweight = ops.matmul(dy.T, x) if wants_dweight else None
-            else:
-                (x, weight), times = copies, partial(multiply, dy, columns=ctx.columns)
-                dx = times(*weight) if wants_dx else None
-                dweight = times(*x, transpose_a=True) if wants_dweight else None
-            return dx, dweight, mint.sum(dy, 0) if wants_dbias else None, None
+        block_until_the_backward_pass_ends()
+        if copies is None or internals.records_gradients():
+            # MindSpore can differentiate its own products, and a 310P protects them too.
+            x, weight = ctx.saved_tensors
+            dx = ops.matmul(dy, weight) if wants_dx else None
+            dweight = ops.matmul(dy.T, x) if wants_dweight else None
+        else:
+            (x, weight), times = copies, partial(multiply, dy, columns=ctx.columns)
+            dx = times(*weight) if wants_dx else None
+            dweight = times(*x, transpose_a=True) if wants_dweight else None
+        return dx, dweight, mint.sum(dy, 0) if wants_dbias else None, None
 
 
 def frozen_product(x: Tensor, matrix: Any, bias: Tensor | None, transposed: bool) -> Tensor:
@@ -113,6 +113,6 @@ class _TimesFrozen(internals.Function):
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> _Gradients:
         (matrix, transposed), (wants_dx, wants_dbias) = ctx.facts, ctx.needs_input_grad[:2]
-        with blocking():
-            dx = _times_frozen(dy, None, matrix, not transposed) if wants_dx else None
-            return dx, mint.sum(dy, 0) if wants_dbias else None, None
+        block_until_the_backward_pass_ends()
+        dx = _times_frozen(dy, None, matrix, not transposed) if wants_dx else None
+        return dx, mint.sum(dy, 0) if wants_dbias else None, None

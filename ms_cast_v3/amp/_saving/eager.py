@@ -12,7 +12,7 @@ from mindspore import Tensor, ops
 
 from ..._mindspore import internals
 from ..._ops.cast import cast_v3
-from .._device import blocking
+from .._device import block_until_the_backward_pass_ends, blocking
 
 #: Gives a saved tensor back.
 Recall = Callable[[], Tensor]
@@ -40,8 +40,8 @@ def saving(keep: Callable[[Tensor], Recall]) -> Iterator[None]:
 
 
 def _unpack(recall: Recall) -> Tensor:
-    with blocking():
-        return recall()
+    block_until_the_backward_pass_ends()
+    return recall()
 
 
 def _if_unchanged(x: Tensor, version: int) -> Tensor:

@@ -6,7 +6,6 @@ so the values are streamed by offset instead, and new headers are written here.
 
 from __future__ import annotations
 
-import ctypes
 import json
 import math
 import zlib
@@ -17,6 +16,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
+from ..._core.allocator import return_freed_memory
 from .._errors import CheckpointError, blaming, fault, truncated
 from .ranges import Extent, Reader, reading
 from .weights import (
@@ -147,7 +147,7 @@ def read_safetensors(reader: Reader) -> SafetensorsFile:
         invalid = fault(reader.path, f"the safetensors header is invalid ({error}).")
         raise _explain_offsets(reader, header) or invalid from error
     if header.length > _LARGE_HEADER_BYTES:
-        _return_freed_memory()
+        return_freed_memory()  # The library takes seven times a header's size.
     # Empty tensors share an offset, and the library lists those in a different order each time.
     tensors.sort(key=lambda tensor: (tensor.offset, tensor.nbytes, tensor.name))
     stored = metadata.get(_CHECKSUM_KEY, "") if metadata and _is_by_mindspore(metadata) else ""
@@ -176,12 +176,6 @@ def _parse(path: Path, offset: int) -> tuple[dict[str, str] | None, list[StoredT
             tensors.append(StoredTensor(name, dtype, shape, path, offset, nbytes, is_appended))
             offset += nbytes
     return metadata, tensors
-
-
-def _return_freed_memory() -> None:
-    """The library takes seven times a header's size, which glibc keeps and Python cannot use."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def _header_length(reader: Reader) -> int:
