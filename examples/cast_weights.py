@@ -87,8 +87,8 @@ def compare(weights: Iterator[Array], target: str, device: str) -> Totals:
     for weight in weights:
         if weight.dtype == FLOAT_TYPES[target]:
             continue
-        x = ms.Tensor.from_numpy(weight)
-        x = x if device == "CPU" else x.move_to(device)
+        x = ms.from_numpy(weight)
+        x = x if device == "CPU" else x.to(device)
         ours, seconds = timed(cast_v3, x, dtype)
         with np.errstate(over="ignore"):
             expected = weight.astype(np.float32).astype(FLOAT_TYPES[target])

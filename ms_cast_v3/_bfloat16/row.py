@@ -232,6 +232,6 @@ def c_parameter(argument: Any) -> str:
     if isinstance(argument, list):
         return {"In": "Ins", "Index": "Indices", "Out": "Outs"}[argument[0].role]
     if isinstance(argument, tuple):
-        return "nested::Flags" if isinstance(argument[0], bool) else "Dims"
+        return "nested::Flags" if argument and isinstance(argument[0], bool) else "Dims"
     plain = {type(None): "In", bool: "bool", int: "int64_t", float: "double", str: "std::string"}
     return plain[type(argument)]

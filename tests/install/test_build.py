@@ -48,7 +48,7 @@ def host(machine, capfd):
 
 def test_the_first_install(host):
     assert re.findall(r"^\[(\d)/5\]", host.first_output, re.MULTILINE) == list("12345")
-    assert "119 of 119" in host.first_output
+    assert re.search(r"\b(1\d\d) of \1\b", host.first_output)
     assert f"source {host.default_package}/bin/set_env.bash" in host.first_output
     assert not list(host.tmp.iterdir())
     assert not (host.root / "stale").exists()

@@ -18,5 +18,5 @@ RUN = [sys.executable, "-m", "ms_cast_v3", "run"]
     ("launcher", "chosen"), [(RUN, "in_bfloat16"), ([], "not in_bfloat16")], ids=["run", "amp"]
 )
 def test_published_models(launcher, chosen, subtests, tmp_path):
-    files = ON_CHIP / "inference.py", ON_CHIP / "fine_tuning.py"
+    files = ON_CHIP / "inference.py", ON_CHIP / "fine_tuning.py", ON_CHIP / "example.py"
     assert run_tests(subtests, tmp_path, *files, "-k", chosen, options=launcher, python=PYTHON)

@@ -60,3 +60,10 @@ def test_verify_runs_the_product_and_every_row(tmp_path):
     report = json.loads((tmp_path / "report").read_text())
     assert (report["checked"]["product"], report["failures"]) == (5, [])
     assert report["checked"]["bfloat16"] > len(report["microseconds"]) > 300
+
+
+def test_verify_names_the_assumption_that_a_product_breaks(tmp_path):
+    command = ("env", "MS_CAST_V3_SIMULATOR_FLOAT16_SUMS=1", *RUN[:-1], "verify")
+    process = on_simulator(*command, "--only", "product", cwd=tmp_path)
+    assert process.returncode == 1
+    assert "float32 result" in process.stdout

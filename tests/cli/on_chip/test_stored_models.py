@@ -74,6 +74,8 @@ def test_each_backend_gets_its_own_nodes_from_the_same_primitives(tmp_path):
         ("ModV3",),
     ]
 
+    assert all(each["_keep_dtype"] == 1 for each in found)  # Or Lite would force float16.
+
     found = exported(Network(), tmp_path / "default.mindir", X)
     assert all(each["reg_op_name"].startswith("aclnn") for each in found)
     with graph_mode():
@@ -126,7 +128,7 @@ def test_the_backend_of_a_jit_is_seen(chosen, is_ge):
 
     @ms.ops.constexpr(reuse_result=False)
     def stop():  # GE itself cannot start here.
-        seen.append(backend._compiling_for_ge())
+        seen.append(backend.compiling_for_ge())
         raise Seen
 
     def function(x):

@@ -33,10 +33,10 @@ def test_a_310p_refuses_to_multiply_in_float32(math):
 
 
 def test_float32_operands_are_narrowed_where_the_caller_allows_it():
-    x = [[1e5], [1 + 2**-12], [2**-20]]
+    x, weight = [[1e5, 0], [1 + 2**-12, 0], [2**-20, 0]], [[2], [0]]
     narrowed = [2 * 65504, 2, 0] if IS_310P else [np.inf, 2, 2**-19]
-    assert product(x, [[2]], USE_FLOAT16) == narrowed
-    assert product(x, [[2]], ALLOW_LOWER_PRECISION)[0] == (2 * 65504 if IS_310P else 2e5)
+    assert product(x, weight, USE_FLOAT16) == narrowed
+    assert product(x, weight, ALLOW_LOWER_PRECISION)[0] == (2 * 65504 if IS_310P else 2e5)
 
 
 @pytest.mark.parametrize(
