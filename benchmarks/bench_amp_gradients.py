@@ -1,6 +1,6 @@
 """Compare amp's gradients with float32's, beside `torch.autocast` on the same weights and batch.
 
-Usage: python benchmarks/bench_amp_gradients.py [PATTERN] [--all] [--write-docs]
+Usage: python benchmarks/bench_amp_gradients.py [PATTERN] [--write-docs]
 
 The networks are made of each framework's own layers. Some are published designs, and the rest are
 built to be ill-conditioned. An error is the norm of the difference over the norm of float32's
@@ -269,14 +269,12 @@ def percent(error: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pattern", nargs="?", default="", help="part of a network's name")
-    parser.add_argument("--all", action="store_true", help="also float16 in graphs: much slower")
     parser.add_argument("--write-docs", action="store_true", help="rewrite docs/amp.md's table")
     options = parser.parse_args()
     if options.write_docs and options.pattern:
         parser.error("--write-docs needs the whole table")
 
-    runs = [("float32", False), ("float32", True), ("float16", False)]
-    runs += [("float16", True)] * options.all
+    runs = [("float32", False), ("float32", True), ("float16", False), ("float16", True)]
     rows, missed = [], []
     for name, case in CASES.items():
         if options.pattern in name:

@@ -6,6 +6,7 @@ python benchmarks/bench_ops.py [overhead] [casts] [torch] [mindspore] [--write-d
 from __future__ import annotations
 
 import argparse
+import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -42,7 +43,7 @@ Comparison = tuple[str, str, list[tuple[float, float]]]
 
 PAGE = "performance.md"
 SIZES = {"4K": 1 << 12, "64K": 1 << 16, "1M": 1 << 20, "16M": 1 << 24}
-ROUNDS_AND_REPEATS = {"4K": (2, 25), "64K": (2, 15), "1M": (3, 5), "16M": (2, 3)}
+ROUNDS_AND_REPEATS = {"4K": (3, 200), "64K": (3, 100), "1M": (4, 15), "16M": (2, 3)}
 SIDE, BLOCK = 4096, 128
 CHAIN = 40  # Casts in a row. In a graph a negation follows each, so that none is optimised away.
 SPINNING = 0.01  # Seconds for which the previous peer's threads may keep a core busy.
@@ -78,11 +79,19 @@ def microseconds(seconds: float) -> str:
 
 
 def ratio(value: float) -> str:
-    return f"{value:.{2 if value < 1 else 1}f}x"
+    return f"{value:.{2 if value < 2 else 1}f}x"
 
 
-def summary(ratios: Mapping[Pair, float]) -> str:
-    return f"**{ratio(geomean(ratios.values()))}** ({ratio(min(ratios.values()))})"
+def summary(ratios: Mapping[Pair, float]) -> list[str]:
+    """The median, the geometric mean, the lowest, and how many pairs are lost."""
+    each = list(ratios.values())
+    lost = sum(value < 1 for value in each)
+    return [
+        f"**{ratio(statistics.median(each))}**",
+        ratio(geomean(each)),
+        ratio(min(each)),
+        str(lost),
+    ]
 
 
 def cast_times(size: str) -> Iterator[tuple[Pair, tuple[float, ...]]]:
@@ -90,12 +99,15 @@ def cast_times(size: str) -> Iterator[tuple[Pair, tuple[float, ...]]]:
     for src in COMMON_TYPES:
         x, torch_x = in_both(cast_input(src, SIZES[size]), src)
         for dst in (dst for dst in COMMON_TYPES if (src, dst) in COMMON_PAIRS):
-            calls = (
-                partial(cast_v3, x, MS_TYPES[dst]),
-                partial(torch_x.to, getattr(torch, dst)),
-                partial(ops.cast, x, MS_TYPES[dst]),
+            ours = partial(cast_v3, x, MS_TYPES[dst])
+            close = race(
+                size, ours, partial(torch_x.to, getattr(torch, dst)), same_bits=size == "1M"
             )
-            yield (src, dst), race(size, *calls, same_bits=size == "1M")
+            # This peer is so much slower that a few calls settle it.
+            _, built_in = race(
+                "16M", ours, partial(ops.cast, x, MS_TYPES[dst]), same_bits=size == "1M"
+            )
+            yield (src, dst), (*close, built_in)
 
 
 def casts(write_docs: bool) -> str:
@@ -120,13 +132,14 @@ def casts(write_docs: bool) -> str:
     rows = [
         [
             size,
-            microseconds(geomean(each[0] for each in times[size].values())),
-            summary(over_torch[size]),
-            summary(over_mindspore[size]),
+            microseconds(statistics.median(each[0] for each in times[size].values())),
+            *summary(over_torch[size]),
+            " / ".join(summary(over_mindspore[size])),
         ]
         for size in SIZES
     ]
-    return markdown_table(["Elements", "`cast_v3`, µs", "Over PyTorch", "Over `ops.cast`"], rows)
+    header = ["Elements", "Median µs", "Over PyTorch: median", "Mean", "Lowest", "Pairs lost"]
+    return markdown_table([*header, "The same over `ops.cast`"], rows)
 
 
 def comparison_table(comparisons: Iterator[Comparison]) -> str:
