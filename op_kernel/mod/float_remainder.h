@@ -2,7 +2,21 @@
 //
 // Magnitudes order like their bits, so lanes are classified with integer instructions. The
 // floating-point ones see only zeros and normal values, and only a quotient's estimate is ever
-// rounded. docs/device-fmod.md gives the argument.
+// rounded. Neither chip documents the accuracy of Div, or whether a multiply-add rounds once. So
+// Div only estimates a reciprocal, biased by 2^-17 to a known side, which tolerates 32 ulp.
+//
+// A round reduces r modulo b when |r| < 2^24 b. Masking splits b into head + tail, 12 bits each; a
+// bfloat16 needs no split. Then, for g = 2^12 and again for g = 1:
+//
+// 1. q is the estimate of r / b, rounded to the nearest multiple of g. It has at most 12
+//    significant bits, so q * head and q * tail are exact.
+// 2. r = (r - q * head) - q * tail. The estimate falls short, so q is non-zero only if
+//    |r| > g b / 2, and neither difference exceeds |r|. The first is a multiple of r's last bit. So
+//    is the second, or else it is a multiple of g times b's last bit and below g b. Either way it
+//    fits 24 bits.
+//
+// That leaves |r| < b. After the last round, the same step with q rounded up adds b where r is
+// negative.
 #ifndef MS_CAST_V3_MOD_FLOAT_REMAINDER_H
 #define MS_CAST_V3_MOD_FLOAT_REMAINDER_H
 
