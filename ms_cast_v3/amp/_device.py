@@ -48,8 +48,16 @@ def blocking(*, on_any_device: bool = False) -> Iterator[None]:
 
 
 def block_until_the_backward_pass_ends() -> None:
-    """For the same reason. Between two of our steps, MindSpore would queue its own gradients."""
+    """For the same reason. Between two of our steps, MindSpore would queue its own gradients.
+
+    After a pass that raises, launches go on blocking, which changes no result.
+    """
     if internals.device_target() == "CPU" and not internals.launches_block():
         internals.synchronize()
-        internals.after_backward_pass(lambda: internals.set_launches_block(False))
+        internals.after_backward_pass(_unblock)
         internals.set_launches_block(True)
+
+
+def _unblock() -> None:
+    """It must outlive the pass: one that raises lets go of its callbacks without Python's lock."""
+    internals.set_launches_block(False)

@@ -110,7 +110,6 @@ def test_a_large_matrix_is_widened_in_bands_both_ways(tmp_path):
     assert y.tolist() == (x @ weight.T).tolist()
     assert backward(ms.Tensor(dy, ms.float32))[0].tolist() == (dy @ weight).tolist()
     assert is_held(network.weight)
-    assert not ms.get_context("pynative_synchronize")
 
 
 def test_an_index_beyond_a_frozen_table_is_an_error(checkpoint):

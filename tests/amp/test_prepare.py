@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from contextlib import nullcontext
 from types import MethodType
 
 import mindspore as ms
@@ -10,6 +11,7 @@ import pytest
 from mindspore import mint, nn, ops
 
 from ms_cast_v3 import amp
+from ms_cast_v3._mindspore import internals
 from tests.amp.networks import (
     MODES,
     Mixture,
@@ -195,3 +197,24 @@ def test_to_float_afterwards_is_refused(lower):
     with pytest.raises(ValueError, match="on top of ms_cast_v3"):
         lower(network)
     np.testing.assert_array_equal(run(network), run(prepared()))
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_launches_block_during_a_backward_pass_which_may_fail(fails):
+    network = amp.auto_mixed_precision(nn.Dense(2, 2))
+    internals.set_launches_block(False)
+
+    def check(gradient):
+        assert internals.launches_block()
+        if fails:
+            raise KeyError("on purpose")
+
+    def forward(x):
+        doubled = x * 2
+        doubled.register_hook(check)
+        return network(doubled)
+
+    with pytest.raises(KeyError, match="on purpose") if fails else nullcontext():
+        ms.grad(forward, 0, network.trainable_params())(ms.ops.ones((1, 2)))
+    assert fails or not internals.launches_block()
+    internals.set_launches_block(False)

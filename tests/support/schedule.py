@@ -46,6 +46,7 @@ EXTENDED = (
     "tests/cpu/test_native.py::test_the_other_architecture",
     "tests/cpu/test_native.py::test_built_with_clang",
     "tests/simulator/test_cost.py::test_cast_runs_at_the_modelled_memory_limit[with_scalar",
+    "tests/install/test_build.py::test_build_through_asc",
     "tests/amp/test_examples.py::test_two_workers",
     "tests/route/test_protected.py::test_long_attention",
     "tests/route/test_bfloat16.py::test_no_leak",
