@@ -37,7 +37,12 @@ def first_fault(rows: str, seed: int) -> Fault | None:
     )
     x[3] *= np.float32(_FACTORS[rows])
     dy[5] *= np.float32(_FACTORS[rows])
-    return _of_the_halves(x) or _of_both_passes(x, weight, dy)
+    try:
+        return _of_the_halves(x) or _of_both_passes(x, weight, dy)
+    except RuntimeError as error:
+        if "does not give a float32 result" not in str(error):  # The library's own trial.
+            raise
+        return Fault("the card gives no float32 result from float16 operands", _SUMS)
 
 
 def _of_the_halves(x: Bits) -> Fault | None:

@@ -19,4 +19,5 @@ RUN = [sys.executable, "-m", "ms_cast_v3", "run"]
 )
 def test_published_models(launcher, chosen, subtests, tmp_path):
     files = ON_CHIP / "inference.py", ON_CHIP / "fine_tuning.py", ON_CHIP / "example.py"
-    assert run_tests(subtests, tmp_path, *files, "-k", chosen, options=launcher, python=PYTHON)
+    words = (*files, "--extended", "-k", chosen)
+    assert run_tests(subtests, tmp_path, *words, options=launcher, python=PYTHON)

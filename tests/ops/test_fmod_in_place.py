@@ -84,6 +84,8 @@ VIEWS = {_first_row: 0, _columns: np.s_[:, 1:3], _stepped_columns: np.s_[:, ::2]
 @pytest.mark.parametrize("dtype", ["int32", "bfloat16"])
 @pytest.mark.parametrize("view", VIEWS)
 def test_a_view_writes_through_to_its_base(mode, view, dtype):
+    if view is _columns and ms.__version__ == "2.7.0":
+        pytest.skip("this MindSpore has no narrow on the CPU")
     if mode != "pynative" and (device_target() == "CPU" or view is _stepped_columns):
         pytest.skip("in a graph, indexing copies, and on the CPU so does every other slice")
     if (

@@ -66,4 +66,4 @@ def test_verify_names_the_assumption_that_a_product_breaks(tmp_path):
     command = ("env", "MS_CAST_V3_SIMULATOR_FLOAT16_SUMS=1", *RUN[:-1], "verify")
     process = on_simulator(*command, "--only", "product", cwd=tmp_path)
     assert process.returncode == 1
-    assert "float32 result" in process.stdout
+    assert "aclnnMatmul sums float16 operands in float32" in process.stdout

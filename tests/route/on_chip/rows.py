@@ -136,6 +136,7 @@ def test_nothing_leaks_over_100000_calls_on_four_threads_when_extended(library):
         gc.collect()
         return psutil.Process().memory_info().rss
 
+    call_often(1, "aclnnMm")  # The first product checks the card, so it must really compute.
     before = resident_after(4000)
     assert resident_after(100_000) - before < 32 * 100_000  # Less than any object of a call.
 
