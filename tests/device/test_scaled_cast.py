@@ -154,6 +154,7 @@ def test_every_length_around_a_block_and_a_tile(src, dst):
         ((700, 31), (700, 1), None, BROADCAST),
         ((70, 301), (301,), None, BROADCAST),
         ((129, 257), (2, 3), (128, 128), IN_RUNS),
+        ((40, 5, 260), (40, 2, 2), (3, 257), IN_RUNS),
         ((130, 320), (2, 3), (128, 128), IN_RUNS),
         ((2, 40, 1024), (2, 40, 32), (1, 32), IN_RUNS),
         ((3, 9, 9000), (3, 563), (4, 16), IN_RUNS),
