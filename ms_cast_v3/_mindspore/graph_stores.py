@@ -5,7 +5,7 @@ The compiler gives no sign of that, so the compiled graph is read once, before i
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -49,9 +49,11 @@ def _watch_runs() -> None:
 
 
 def _check(phase: str, read_model: Any, arguments: Sequence[Any]) -> None:
-    global _is_one_unread
     if phase not in _changed_arguments:
-        model = read_model() if _is_one_unread else None
+        try:
+            model = read_model() if _is_one_unread else None
+        except RuntimeError:  # MindIR cannot hold a node that calls back into Python.
+            model = None
         _changed_arguments[phase] = [] if model is None else _read(model)
     if internals.device_target() == "Ascend":
         for argument in (arguments[index] for index in _changed_arguments[phase]):
@@ -65,12 +67,37 @@ def _check(phase: str, read_model: Any, arguments: Sequence[Any]) -> None:
 def _read(model: Any) -> list[int]:
     global _is_one_unread
     types = {f"REF::{each.name}": each.op_type for each in model.primitives}
-    inputs = [each.name for each in model.graph.input]
-    origins = [
-        origin for graph in (model.graph, *model.functions) for origin in _origins(graph, types)
-    ]
-    _is_one_unread &= not origins
-    return [inputs.index(origin) for origin in origins if origin in inputs]
+    inputs, passed = [each.name for each in model.graph.input], _passed(model, types)
+    changed = []
+    for graph in (model.graph, *model.functions):
+        for origin in _origins(graph, types):
+            _is_one_unread = False
+            sources, waiting = set(), list(passed[origin])
+            while waiting:
+                if (source := waiting.pop()) not in sources:
+                    sources.add(source)
+                    waiting += passed[source]
+            arguments = [index for index, name in enumerate(inputs) if name in {origin, *sources}]
+            if arguments and origin in sources:
+                raise ValueError(
+                    "a compiled loop works on a copy of the graph's argument, so a change in place "
+                    "would not reach the caller; write x = fmod(x, other), and return x"
+                )
+            changed += arguments
+    return changed
+
+
+def _passed(model: Any, types: dict[str, str]) -> dict[str, list[str]]:
+    """For each input of a branch or of a loop's body, the tensors that its callers give it."""
+    functions = {each.name: each for each in model.functions}
+    passed: dict[str, list[str]] = defaultdict(list)
+    for node in (node for graph in (model.graph, *model.functions) for node in graph.node):
+        is_partial = types.get(node.op_type) == "Partial"
+        callee, *given = node.input if is_partial else (node.op_type, *node.input)
+        if function := functions.get(callee.removeprefix("REF::")):
+            for parameter, name in zip(function.input, given):
+                passed[parameter.name].append(name)
+    return passed
 
 
 def _origins(graph: Any, types: dict[str, str]) -> Iterator[str]:

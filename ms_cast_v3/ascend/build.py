@@ -13,13 +13,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import locations, manifest, products, project
+from . import locations, manifest, outputs, project
 from .errors import VendorError
 from .prerequisites import scratch_parent
 from .steps import LOG_NAME, Steps
 from .toolkit import Toolkit
 
-_KERNELS = sum(products.BINARIES.values())
+_KERNELS = sum(outputs.BINARIES.values())
 _KERNEL_DONE = re.compile(r"Generating \S+ Done")
 
 STEP_TITLES = (
@@ -89,13 +89,13 @@ def _run_steps(recipe: Recipe, scratch: Path) -> Path:
         fingerprint = project.lay_out(recipe.toolkit, scratch / "project")
     with steps.next():
         steps.run(recipe.configure_command(scratch))
-        products.check_definitions(output, soc)
+        outputs.check_definitions(output, soc)
     with steps.next():
         steps.run(recipe.make_command(scratch, "binary"), _KernelCounter())
-        products.check_binaries(output, soc)
+        outputs.check_binaries(output, soc)
     with steps.next():
         steps.run(recipe.make_command(scratch, "package"))
-        run_file = products.run_file(output)
+        run_file = outputs.run_file(output)
     with steps.next():
         # CANN's installer merges over what it finds, so it only ever sees an empty folder.
         root = scratch / "unpacked"
@@ -103,13 +103,13 @@ def _run_steps(recipe: Recipe, scratch: Path) -> Path:
         steps.run(["bash", str(run_file), "--quiet", f"--install-path={root}"])
         _make_writable(root)
         package = locations.package_in(root)
-        products.check_layout(package, soc)
-        products.free_attributes(package, soc)
+        outputs.check_layout(package, soc)
+        outputs.free_attributes(package, soc)
         (package / manifest.ENV_SCRIPT).unlink(missing_ok=True)
         built = manifest.seal(package, soc, cann=recipe.toolkit.version, sources=fingerprint)
-        products.check_entries(package, built, recipe.cann_fmod_names, recipe.cann_cast_names)
-        if fault := products.load_fault(package, recipe.environment):
-            raise products.MissingProductError(fault)
+        outputs.check_entries(package, built, recipe.cann_fmod_names, recipe.cann_cast_names)
+        if fault := outputs.load_fault(package, recipe.environment):
+            raise outputs.MissingOutputError(fault)
     return package
 
 

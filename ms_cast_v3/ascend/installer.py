@@ -15,8 +15,8 @@ from . import (
     chips,
     loading,
     locations,
+    outputs,
     prerequisites,
-    products,
     sources,
     state,
     store,
@@ -119,7 +119,7 @@ def unpacked(
         archive.check_fits(built, soc, "" if force else version)
         if reason := loading.version_misfit(folder, home):
             raise VendorError(f"The package {reason}.", "build it with this host's release of CANN")
-        if fault := products.load_fault(folder, environment):
+        if fault := outputs.load_fault(folder, environment):
             raise VendorError(
                 f"The package does not load on this host: {fault}",
                 "build it on a host with the same system and CANN",

@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import ArgumentError, VendorError
+from .outputs import MissingOutputError
 from .prerequisites import PYTHON_FAULT, PYTHON_FIX
-from .products import MissingProductError
 
 LOG_NAME = "build.log"
 
@@ -62,7 +62,7 @@ class Steps:
         self._output = []
         try:
             yield
-        except (MissingProductError, OSError) as error:
+        except (MissingOutputError, OSError) as error:
             problem = f"Step {number} ({title}) failed: {error}."
             raise self._explain(problem, isinstance(error, ChildProcessError)) from None
 

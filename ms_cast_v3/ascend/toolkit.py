@@ -18,7 +18,7 @@ _HOME_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME")
 _USUAL_ROOTS = ("~/Ascend", "/usr/local/Ascend")
 # From a folder that a user may name to the toolkit itself: "cann" since 8.5, "latest" before.
 _BELOW = (".", "cann", "latest", "ascend-toolkit/latest", "nnae/latest", "nnrt/latest")
-# Each of these would send the build's products elsewhere, or rename them.
+# Each of these would send the build's outputs elsewhere, or rename them.
 _HARMFUL_IN_A_BUILD = (SEARCH_VARIABLE, "DESTDIR", "MAKEFLAGS", "OPS_PROJECT_NAME", "OPS_ACLNN_GEN")
 
 

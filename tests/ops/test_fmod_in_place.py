@@ -123,6 +123,29 @@ def test_a_graph_refuses_to_change_a_copy(compiled, copy, tmp_path):
             run(compiled, module.update, _on_device(tensor_of([[10, 11], [12, 13]], "float32")))
 
 
+@pytest.mark.cpu_only
+@pytest.mark.usefixtures("after_2_7")
+def test_a_graph_s_branch_changes_an_argument_and_its_loop_refuses_to():
+    def branch(x):
+        if x.sum() > 0:
+            fmod_(x, 5)
+        return {"result": x}
+
+    def loop(x):
+        while x.sum() > 5:
+            fmod_(x, 5)
+        return x
+
+    def on_a_temporary(x):
+        return loop(x + x)
+
+    x = tensor_of([7], "float32")
+    with pytest.raises(ValueError, match="loop works on a copy"):
+        run("jit", loop, x)
+    assert values(run("jit", on_a_temporary, x)) == [4]
+    assert values(run("jit", branch, x)["result"]) == values(x) == [2]
+
+
 def test_a_part_of_a_temporary_may_be_changed(mode):
     def update(x):
         return fmod_((x + x).reshape(-1), 5)

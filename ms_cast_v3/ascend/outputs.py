@@ -35,7 +35,7 @@ ctypes.CDLL(sys.argv[1], os.RTLD_NOW)
 """
 
 
-class MissingProductError(Exception):
+class MissingOutputError(Exception):
     """A step did not produce what it should have."""
 
 
@@ -45,14 +45,14 @@ def check_definitions(output: Path, soc: str) -> None:
     text = path.read_text(errors="replace")
     for op_type in BINARIES:
         if f"[{op_type}]" not in text:
-            raise MissingProductError(f"{path.name} does not define {op_type}")
+            raise MissingOutputError(f"{path.name} does not define {op_type}")
 
 
 def check_binaries(folder: Path, soc: str) -> None:
     for op_type, expected in BINARIES.items():
         binaries = list(folder.glob(f"**/{soc}/{file_stem(op_type)}/{op_type}_*.o"))
         if len(binaries) < expected:
-            raise MissingProductError(
+            raise MissingOutputError(
                 f"{op_type} has {len(binaries)} of its {expected} kernel binaries"
             )
         for binary in binaries:
@@ -63,7 +63,7 @@ def run_file(output: Path) -> Path:
     """CANN's self-extracting installer."""
     found = sorted(output.glob("*.run"))
     if not found:
-        raise MissingProductError("there is no .run file")
+        raise MissingOutputError("there is no .run file")
     return found[0]
 
 
@@ -92,7 +92,7 @@ def free_attributes(package: Path, soc: str) -> None:
                 for attribute in binary.get("attrs") or ():
                     attribute["value"] = None
         except (ValueError, LookupError, TypeError) as error:
-            raise MissingProductError(f"{path.name} is not a list of binaries: {error}") from None
+            raise MissingOutputError(f"{path.name} is not a list of binaries: {error}") from None
         path.unlink()  # It may be read-only.
         path.write_text(json.dumps(listing, indent=1), encoding="utf-8")
 
@@ -105,14 +105,14 @@ def check_entries(
         text = header.read_text(errors="replace")
         for entry in re.findall(r"aclnnStatus\s+(aclnn\w+)GetWorkspaceSize", text):
             if entry not in built.entries:
-                raise MissingProductError(f"{API_LIBRARY} does not export {entry}")
+                raise MissingOutputError(f"{API_LIBRARY} does not export {entry}")
     for name, exported, wanted in (
         ("aclnnFmod", built.cann_fmod_names, cann_fmod_names),
         ("aclnnCast", built.cann_cast_names, cann_cast_names),
     ):
         if exported != wanted:
             verb = "exports" if exported else "does not export"
-            raise MissingProductError(f"{API_LIBRARY} {verb} CANN's {name} names")
+            raise MissingOutputError(f"{API_LIBRARY} {verb} CANN's {name} names")
 
 
 def load_fault(package: Path, environment: Mapping[str, str]) -> str | None:
@@ -145,4 +145,4 @@ def _binary_lists(package: Path, soc: str) -> list[Path]:
 def _require(*paths: Path) -> None:
     for path in paths:
         if not path.is_file() or path.stat().st_size == 0:
-            raise MissingProductError(f"{path.name} is missing or empty")
+            raise MissingOutputError(f"{path.name} is missing or empty")
