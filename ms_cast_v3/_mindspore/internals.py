@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, NoReturn
 
@@ -263,10 +264,11 @@ UnrolledRecurrence = _name(
 
 # Compiled graphs.
 
+_GRAPH_API = "mindspore.graph.api" if find_spec("mindspore.graph") else "mindspore.common.api"
 _AFRESH = "to compile a changed network afresh"
-_name("mindspore.graph.api:_get_parameter_ids", _AFRESH)
+_name(f"{_GRAPH_API}:_get_parameter_ids", _AFRESH)
 _COMPILERS = [
-    _name(f"mindspore.graph.api:{name}", _AFRESH) for name in ("_CellGraphExecutor", "_JitExecutor")
+    _name(f"{_GRAPH_API}:{name}", _AFRESH) for name in ("_CellGraphExecutor", "_JitExecutor")
 ]
 #: The graphs of a cell's "prefill" and "increment" phases, which run with no look at any key.
 cell_phases = _field(ms.nn.Cell, "phase_cache", _AFRESH)
@@ -274,7 +276,7 @@ cell_phases = _field(ms.nn.Cell, "phase_cache", _AFRESH)
 
 def wrap_graph_keys(wrap: Callable[[Any], Any]) -> None:
     """Replace the function whose text is part of the key of every compiled graph."""
-    module = resolve_name("mindspore.graph.api")
+    module = resolve_name(_GRAPH_API)
     module._get_parameter_ids = wrap(module._get_parameter_ids)
 
 
@@ -285,21 +287,19 @@ def wrap_compilers(wrap: Callable[[Any], Any]) -> None:
 
 
 _READING = "to see what a graph changes in place"
-_name("mindspore.graph.api:_CellGraphExecutor._exec_pip", _READING)
-_name("mindspore.graph.api:_JitExecutor._generate_run_args", _READING)
+_name(f"{_GRAPH_API}:_CellGraphExecutor._exec_pip", _READING)
+_name(f"{_GRAPH_API}:_JitExecutor._generate_run_args", _READING)
+AnfModelProto = _name("mindspore.train.anf_ir_pb2:ModelProto", _READING)
 
 
-def before_running_graphs(check: Callable[[str, Callable[[], Any], Any], None]) -> None:
-    """Call `check` with each graph's key, a reader of its MindIR, and its arguments."""
-    if not present(*_COMPILERS):  # MindSpore 2.7 has them elsewhere.
-        return
+def before_running_graphs(check: Callable[[str, Callable[[str], bytes], Any], None]) -> None:
+    """Call `check` with each graph's key, its exporter to a named format, and its arguments."""
     of_cells, of_functions = _COMPILERS
     run_cell, make_arguments = of_cells._exec_pip, of_functions._generate_run_args
 
     def check_graph(executor: Any, phase: str, arguments: Any) -> None:
-        # The last argument leaves out the weights.
-        write = partial(executor._graph_executor.get_func_graph_proto, phase, "mind_ir", True)
-        check(phase, lambda: ModelProto.FromString(write()), arguments)
+        export, without_weights = executor._graph_executor.get_func_graph_proto, True
+        check(phase, lambda form: export(phase, form, without_weights), arguments)
 
     def checked_run(executor: Any, cell: Any, *arguments: Any, phase: str = "") -> Any:
         check_graph(executor, phase, arguments)

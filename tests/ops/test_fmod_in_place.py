@@ -14,7 +14,7 @@ from ms_cast_v3._mindspore.internals import device_target
 from ms_cast_v3._mindspore.tensors import to_tensor
 from ms_cast_v3._ops import in_place
 from tests.support import inputs, reference
-from tests.support.modes import run
+from tests.support.modes import graph_mode, run
 from tests.support.tensors import assert_tensor, tensor_of, values
 
 
@@ -111,7 +111,6 @@ def test_a_view_writes_through_to_its_base(mode, view, dtype):
     ["x[0]", "x.T", "x[:, ::2]", "x.reshape(-1)", "x.unsqueeze(0)[0]", "x.split(1)[1]", "y[1]"],
 )
 @pytest.mark.parametrize("compiled", ["jit", "graph"])
-@pytest.mark.usefixtures("after_2_7")
 def test_a_graph_refuses_to_change_a_copy(compiled, copy, tmp_path):
     lines = ["def update(x):", "y = x + x", f"fmod_({copy}, 5)", "return x, y"]
     (tmp_path / "update.py").write_text("from ms_cast_v3 import fmod_\n" + "\n    ".join(lines))
@@ -124,12 +123,11 @@ def test_a_graph_refuses_to_change_a_copy(compiled, copy, tmp_path):
 
 
 @pytest.mark.cpu_only
-@pytest.mark.usefixtures("after_2_7")
 def test_a_graph_s_branch_changes_an_argument_and_its_loop_refuses_to():
     def branch(x):
         if x.sum() > 0:
             fmod_(x, 5)
-        return {"result": x}
+        return x
 
     def loop(x):
         while x.sum() > 5:
@@ -143,7 +141,61 @@ def test_a_graph_s_branch_changes_an_argument_and_its_loop_refuses_to():
     with pytest.raises(ValueError, match="loop works on a copy"):
         run("jit", loop, x)
     assert values(run("jit", on_a_temporary, x)) == [4]
-    assert values(run("jit", branch, x)["result"]) == values(x) == [2]
+    assert values(run("jit", branch, x)) == values(x) == [2]
+
+
+@pytest.mark.cpu_only
+def test_a_graph_that_calls_back_into_python_is_checked_or_refused():
+    def whole(x):
+        return {"result": fmod_(x, 5)}
+
+    def row(x):
+        fmod_(x[0], 5)
+        return {"result": x}
+
+    def row_in_a_branch(x):
+        if x.sum() > 0:
+            fmod_(x[0], 5)
+        return {"result": x}
+
+    def fails_to_compile(x):
+        return fmod_(x, 5).reshape(7)
+
+    def no_store(x):
+        if x.sum() > 0:
+            x = x + 1
+        return {"result": x}
+
+    x = tensor_of([[7], [8]], "float32")
+    for function, message in ((row, "gives a copy"), (row_in_a_branch, "cannot be checked")):
+        compiled = ms.jit(function)
+        for _ in range(2):
+            with pytest.raises(ValueError, match=message):
+                compiled(x)
+    assert values(run("jit", whole, x)["result"]) == values(x) == [[2], [3]]
+    with pytest.raises(ValueError, match="Reshape"):
+        run("jit", fails_to_compile, x)
+    assert values(run("jit", no_store, x)["result"]) == [[3], [4]]
+
+
+@pytest.mark.cpu_only
+def test_graphs_that_are_compiled_before_any_runs_are_each_checked():
+    class Whole(ms.nn.Cell):
+        def construct(self, x):
+            return fmod_(x, 5)
+
+    class Row(ms.nn.Cell):
+        def construct(self, x):
+            fmod_(x[0], 5)
+            return x
+
+    x, whole, row = tensor_of([[7], [8]], "float32"), Whole(), Row()
+    with graph_mode():
+        whole.compile(x)
+        row.compile(x)
+        assert values(whole(x)) == [[2], [3]]
+        with pytest.raises(ValueError, match="gives a copy"):
+            row(x)
 
 
 def test_a_part_of_a_temporary_may_be_changed(mode):

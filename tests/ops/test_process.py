@@ -224,6 +224,24 @@ def test_a_first_use_is_silent_and_leaves_nothing_behind(tmp_path):
     assert not list(folder.iterdir())
 
 
+def test_a_traced_graph_refuses_a_change_in_place(tmp_path):
+    script = """
+        import os
+        import mindspore as ms
+        from ms_cast_v3 import fmod_
+
+        def update(x):
+            return fmod_(x, 4)
+
+        try:
+            ms.jit(update, capture_mode="trace")(ms.Tensor([6.5]))
+        except ValueError as error:
+            print(error, flush=True)
+        os._exit(0)  # After any exception, MindSpore's tracer hangs or aborts as Python exits.
+    """
+    assert "drops a change in place" in _python(script, tmp_path).stdout
+
+
 @pytest.mark.large
 @pytest.mark.parametrize("mode", ["pynative", "graph"])
 def test_more_than_two_to_the_31_elements(mode):
