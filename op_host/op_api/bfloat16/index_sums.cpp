@@ -66,11 +66,15 @@ void ScatterAdd(Pass& pass, const View& self, int64_t axis, const View& indices,
   if (HasOneTermALine(self, axis, indices, terms)) {
     const auto whole = [](int64_t value) { return Scalar(value, ACL_INT64); };
     const int64_t lines = indices.Count();
-    const View places = pass.Temporary({lines}, ACL_INT32);
+    const View columns = pass.Dense(indices, ACL_INT32).Reshaped({lines});
+    const View places = pass.Temporary({lines}, ACL_INT32),
+               wraps = pass.Temporary({lines}, ACL_INT32);
     pass.Call(Cann("aclnnArange"), whole(0), whole(lines), whole(1), places);
+    // A negative index counts back from its line's end, which is the start of the next line.
+    pass.Call(Cann("aclnnClamp"), columns, whole(-1), whole(0), wraps);
+    pass.Call(Cann("aclnnInplaceSub"), places, wraps, whole(1));
     pass.Call(Cann("aclnnInplaceMuls"), places, whole(self.dims.back()));
-    pass.Call(Cann("aclnnInplaceAdd"), places, pass.Dense(indices, ACL_INT32).Reshaped({lines}),
-              whole(1));
+    pass.Call(Cann("aclnnInplaceAdd"), places, columns, whole(1));
     pass.Cast(self, sums);
     AddRows(pass, sums.Reshaped({sums.Count()}), places, wide_terms.Reshaped({lines}));
   } else {

@@ -149,3 +149,9 @@ def test_scatter_add_leaves_its_input_alone(dtype, axis, shape):
     result = mint.scatter_add(given, axis, ms.Tensor(indices), tensor(terms, dtype))
     np.testing.assert_allclose(values_of(result), rounded(expected, dtype), rtol=1e-6)
     np.testing.assert_array_equal(values_of(given), x)
+
+
+def test_scatter_add_counts_a_negative_index_from_the_end_of_its_own_line():
+    x, terms = tensor(np.zeros((3, 3)), "float32"), tensor([[1], [2], [3]], "float32")
+    result = mint.scatter_add(x, 1, ms.Tensor([[2], [-1], [-3]]), terms)
+    assert result.tolist() == [[0, 0, 1], [0, 0, 2], [3, 0, 0]]
