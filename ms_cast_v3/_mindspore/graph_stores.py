@@ -1,6 +1,6 @@
-"""Refuses to run a graph whose in-place change would reach only a copy of the caller's tensor.
+"""Refuses a graph whose in-place change would reach only a copy of the caller's tensor.
 
-The compiler gives no sign of that, so the compiled graph is read once, before its first run.
+The compiler gives no sign of that, so the compiled graph is read before it runs or is exported.
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ expect_store = _ExpectStore("ExpectStore")
 @cache
 def _watch_graphs() -> None:
     internals.wrap_compilers(_noting_stores)
-    internals.before_running_graphs(_check)
+    internals.before_using_graphs(_check)
 
 
 def _noting_stores(compile_once: Callable[..., Any]) -> Callable[..., Any]:

@@ -289,11 +289,16 @@ def wrap_compilers(wrap: Callable[[Any], Any]) -> None:
 _READING = "to see what a graph changes in place"
 _name(f"{_GRAPH_API}:_CellGraphExecutor._exec_pip", _READING)
 _name(f"{_GRAPH_API}:_JitExecutor._generate_run_args", _READING)
+_name(f"{_GRAPH_API}:_CellGraphExecutor._get_func_graph_proto", _READING)
+_name(f"{_GRAPH_API}:_JitExecutor._get_func_graph_proto", _READING)
 AnfModelProto = _name("mindspore.train.anf_ir_pb2:ModelProto", _READING)
 
 
-def before_running_graphs(check: Callable[[str, Callable[[str], bytes], Any], None]) -> None:
-    """Call `check` with each graph's key, its exporter to a named format, and its arguments."""
+def before_using_graphs(check: Callable[[str, Callable[[str], bytes], Any], None]) -> None:
+    """Call `check` before a graph runs or is exported.
+
+    It gets the graph's key, its exporter to a named format, and the arguments of the run.
+    """
     of_cells, of_functions = _COMPILERS
     run_cell, make_arguments = of_cells._exec_pip, of_functions._generate_run_args
 
@@ -311,7 +316,17 @@ def before_running_graphs(check: Callable[[str, Callable[[str], bytes], Any], No
         check_graph(executor, phase, arguments)
         return arguments
 
+    def checking(export: Callable[..., Any]) -> Callable[..., Any]:
+        def checked_export(executor: Any, source: Any, phase: str, *rest: Any, **more: Any) -> Any:
+            if executor._graph_executor.has_compiled(phase):
+                check_graph(executor, phase, ())
+            return export(executor, source, phase, *rest, **more)
+
+        return checked_export
+
     of_cells._exec_pip, of_functions._generate_run_args = checked_run, checked_arguments
+    for compiler in _COMPILERS:
+        compiler._get_func_graph_proto = checking(compiler._get_func_graph_proto)
 
 
 # Operators and stored models.

@@ -122,6 +122,23 @@ def test_a_graph_refuses_to_change_a_copy(compiled, copy, tmp_path):
             run(compiled, module.update, _on_device(tensor_of([[10, 11], [12, 13]], "float32")))
 
 
+@pytest.mark.parametrize("as_cell", [True, False])
+def test_a_graph_that_would_change_a_copy_is_not_exported(as_cell, tmp_path):
+    def update(x):
+        y = x + x
+        fmod_(y.reshape(-1), 5)
+        return y
+
+    class Update(ms.nn.Cell):
+        def construct(self, x):
+            return update(x)
+
+    network, x = Update() if as_cell else ms.jit(update), tensor_of([[10, 11]], "float32")
+    with pytest.raises(ValueError, match="gives a copy"):
+        ms.export(network, x, file_name=str(tmp_path / "model"), file_format="MINDIR")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.cpu_only
 def test_a_graph_s_branch_changes_an_argument_and_its_loop_refuses_to():
     def branch(x):
