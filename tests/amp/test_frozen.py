@@ -1,8 +1,5 @@
 """Frozen narrow weights from a checkpoint, with float32 adapters beside them."""
 
-import copy
-import json
-
 import mindspore as ms
 import ml_dtypes
 import numpy as np
@@ -12,8 +9,8 @@ from mindspore import mint, nn
 from mindspore.nn.utils import no_init_parameters
 
 from ms_cast_v3 import amp
-from ms_cast_v3._mindspore.placeholder import holder_of
 from ms_cast_v3.checkpoint import CheckpointError
+from tests.amp.frozen import IDS, is_held, save, stored_as
 from tests.amp.networks import (
     MODES,
     Tied,
@@ -26,19 +23,12 @@ from tests.amp.networks import (
     seeded,
 )
 
-NARROW = ("bfloat16", "float16", "float8_e4m3fn")
-IDS = np.array([[0, 3, 4], [7, 8, 10]], np.int32)
 WEIGHTS = {
     each.name: rounded(each.asnumpy())
     for each in seeded(Tied()).get_parameters()
     if each.name != "adapter.weight"
 }
 TABLE = next(name for name, values in WEIGHTS.items() if values.shape == (11, 6))
-
-
-def is_held(parameter):
-    """Whether it takes no more memory than in its file."""
-    return holder_of(parameter) is not None
 
 
 @pytest.fixture
@@ -125,6 +115,13 @@ def test_a_weight_that_an_excluded_cell_shares_is_widened(checkpoint):
     assert (is_held(network.head.weight), is_held(network.hidden.weight)) == (False, True)
 
 
+def test_an_excluded_layer_gets_fp8_weights_with_their_scales_applied(tmp_path):
+    tensors, values, config = stored_as("float8_e4m3fn", {"0.weight": normal(10, 6)})
+    network = amp.auto_mixed_precision(nn.SequentialCell([nn.Dense(6, 10)]), exclude="0")
+    assert amp.load_frozen(network, save(tmp_path, tensors, config)) == ["0.bias"]
+    np.testing.assert_array_equal(network[0].weight.asnumpy(), values["0.weight"], strict=True)
+
+
 def test_a_network_that_is_excluded_whole_gets_float32_weights(checkpoint):
     network = Tied()
     amp.load_frozen(amp.auto_mixed_precision(network, exclude=network), checkpoint)
@@ -173,231 +170,6 @@ def test_a_checkpoint_that_does_not_fit_changes_nothing(extra, rename, message, 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(CheckpointError, match="absent"):
         amp.load_frozen(Tied(), tmp_path / "absent.safetensors")
-
-
-def save(folder, tensors, config=None):
-    safetensors.numpy.save_file(tensors, folder / "model.safetensors")
-    if config:
-        (folder / "config.json").write_text(json.dumps(config))
-    return folder
-
-
-def filled(network, weights):
-    network.load_state_dict({name: ms.Tensor(np.float32(each)) for name, each in weights.items()})
-    return network
-
-
-class ReadsItsWeights(nn.Cell):
-    """What ports of Hugging Face's models do with their layers' weights."""
-
-    def __init__(self):
-        super().__init__()
-        self.embed, self.up = nn.Embedding(11, 6), Doubled(6, 10, has_bias=False)
-        self.down = mint.nn.Linear(10, 6, bias=False)
-        self.attention = nn.TransformerEncoderLayer(6, 2, 8, dropout=0.0)
-
-    def construct(self, ids):
-        x = (self.up(self.embed(ids)) * 1e5).astype(self.down.weight.dtype)  # Beyond float16.
-        x = self.attention(self.down(ms.ops.relu(x)) / 1e5 + self.up.weight.mean(0))
-        return ms.ops.matmul(x, self.embed.embedding_table.T)
-
-
-class Doubled(nn.Dense):
-    def construct(self, x):
-        return self.twice(super().construct(x))
-
-    def twice(self, x):
-        return x * 2
-
-
-def stored_as(dtype, weights):
-    """The tensors of a file, the values that they stand for, and the model's config."""
-    if dtype != "float8_e4m3fn":
-        tensors = {
-            name: each.astype(getattr(ml_dtypes, dtype, dtype)) for name, each in weights.items()
-        }
-        return tensors, tensors, None
-    tensors, values = dict(weights), dict(weights)
-    for seed, (name, each) in enumerate(weights.items()):
-        if name.endswith(".weight") and each.ndim == 2:
-            rows, columns = each.shape
-            scale = np.abs(normal(-(-rows // 3), -(-columns // 4), seed=seed)) / 64 + 1 / 128
-            spread = scale.repeat(3, 0).repeat(4, 1)[:rows, :columns]
-            tensors[name] = np.clip(each / spread, -448, 448).astype(ml_dtypes.float8_e4m3fn)
-            tensors[f"{name}_scale_inv"], values[name] = scale, np.float32(tensors[name]) * spread
-    method = {"quant_method": "fp8", "weight_block_size": [3, 4]}
-    return tensors, values, {"quantization_config": method}
-
-
-@pytest.mark.parametrize("dtype", NARROW)
-def test_code_that_reads_a_narrow_weight_gets_its_values(dtype, tmp_path):
-    weights = {
-        name: each.asnumpy() for name, each in seeded(ReadsItsWeights()).state_dict().items()
-    }
-    tensors, values, config = stored_as(dtype, weights)
-    network = ReadsItsWeights()
-    assert amp.load_frozen(network, save(tmp_path, tensors, config)) == []
-    expected = filled(ReadsItsWeights(), values)(ms.Tensor(IDS)).asnumpy()
-
-    assert relative_error(network(ms.Tensor(IDS)).asnumpy(), expected) < 0.02
-
-    assert is_held(network.down.weight)
-    for name, each in network.state_dict().items():
-        assert each.asnumpy().tobytes() == np.float32(values[name]).tobytes()
-
-    amp.restore(network)
-    assert type(network.up) is Doubled
-    assert list(network.state_dict()) == list(weights)
-    np.testing.assert_array_equal(network(ms.Tensor(IDS)).asnumpy(), expected)
-
-
-class Sums(nn.Dense):
-    def total(self):
-        return self.weight.sum()
-
-
-class SumsTwice(Sums):
-    def total(self):
-        return super().total() * 2
-
-
-class ReachesIn(nn.Cell):
-    def __init__(self):
-        super().__init__()
-        self.layers = nn.CellList([SumsTwice(6, 4, has_bias=False)])
-        self.last = nn.Dense(6, 4, has_bias=False)
-
-    def construct(self):
-        totals = (self.layers[0].total() / 2, self.layers[0].weight.sum())
-        for layer in self.layers:
-            totals += (layer.weight.sum(),)
-        return ms.ops.stack((*totals, self.last.weight.sum()))
-
-
-def test_a_graph_gets_the_values_too_however_it_reaches_the_weight(tmp_path):
-    weights = {"layers.0.weight": normal(4, 6), "last.weight": normal(4, 6, seed=1)}
-    tensors, values, config = stored_as("float8_e4m3fn", weights)
-    network = ReachesIn()
-    amp.load_frozen(network, save(tmp_path, tensors, config))
-    with in_mode("graph"):
-        totals = network().asnumpy()
-    expected = [values["layers.0.weight"].sum()] * 3 + [values["last.weight"].sum()]
-    np.testing.assert_allclose(totals, expected, rtol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("dtype", "compute", "mode"),
-    [*((each, "float16", "pynative") for each in NARROW[1:]), (NARROW[2], "float32", "graph")],
-)
-def test_gradients_pass_through_float16_and_fp8_weights(dtype, compute, mode, tmp_path):
-    tensors, values, config = stored_as(dtype, {"0.weight": normal(10, 6)})
-
-    network = amp.auto_mixed_precision(
-        nn.SequentialCell([nn.Dense(6, 10, has_bias=False)]), compute
-    )
-    amp.load_frozen(network, save(tmp_path, tensors, config))
-    dy = normal(5, 10, seed=1)
-    with in_mode(mode):
-        dx = ms.ops.GradOperation(sens_param=True)(network)(ms.Tensor(normal(5, 6)), ms.Tensor(dy))
-    assert relative_error(dx.asnumpy(), dy @ np.float32(values["0.weight"])) < 2**-7
-
-
-def test_an_excluded_layer_gets_fp8_weights_with_their_scales_applied(tmp_path):
-    tensors, values, config = stored_as("float8_e4m3fn", {"0.weight": normal(10, 6)})
-    network = amp.auto_mixed_precision(nn.SequentialCell([nn.Dense(6, 10)]), exclude="0")
-    assert amp.load_frozen(network, save(tmp_path, tensors, config)) == ["0.bias"]
-    np.testing.assert_array_equal(network[0].weight.asnumpy(), values["0.weight"], strict=True)
-
-
-@pytest.fixture
-def in_fp8(tmp_path):
-    """A layer that is frozen in FP8, and its weight's values."""
-    tensors, values, config = stored_as("float8_e4m3fn", {"0.weight": normal(10, 6)})
-    network = nn.SequentialCell([nn.Dense(6, 10, has_bias=False)])
-    amp.load_frozen(network, save(tmp_path, tensors, config))
-    return network, values["0.weight"]
-
-
-def test_an_fp8_weight_reads_as_its_values_outside_a_cell_too(in_fp8):
-    network, values = in_fp8
-    np.testing.assert_array_equal(network[0].weight.asnumpy(), values, strict=True)
-
-
-def test_a_copy_and_a_plain_network_get_an_fp8_weight_s_values(in_fp8):
-    network, values = in_fp8
-    twin, plain = copy.deepcopy(network), nn.SequentialCell([nn.Dense(6, 10, has_bias=False)])
-    plain.load_state_dict(network.state_dict())
-    network[0].weight.set_data(ms.Tensor(values * 2))
-    assert is_held(twin[0].weight)
-    for each, factor in ((twin, 1), (plain, 1), (network, 2)):
-        np.testing.assert_array_equal(each[0].weight.asnumpy(), values * factor, strict=True)
-
-
-DELTA = normal(10, 6, seed=2)
-
-
-def assigns_in_a_graph(weight):
-    @ms.jit
-    def merge(delta):
-        ms.ops.assign_add(weight, delta)
-
-    merge(ms.Tensor(DELTA))
-
-
-def add_to_data(weight):
-    weight.data += ms.Tensor(DELTA)
-
-
-def take_a_step(weight):
-    weight.requires_grad = True
-    nn.SGD([weight], 1.0)((ms.Tensor(-DELTA),))
-
-
-CHANGES = {
-    "assign_add": lambda weight: ms.ops.assign_add(weight, ms.Tensor(DELTA)),
-    "assign": lambda weight: ms.ops.assign(weight, weight + ms.Tensor(DELTA)),
-    "set_data": lambda weight: weight.set_data(weight + ms.Tensor(DELTA)),
-    "copy_": lambda weight: weight.data.copy_(weight + ms.Tensor(DELTA)),
-    "an index": lambda weight: weight.__setitem__(slice(None), weight + ms.Tensor(DELTA)),
-    "+=": add_to_data,
-    "graph": assigns_in_a_graph,
-    "optimizer": take_a_step,
-}
-
-
-@pytest.mark.parametrize("change", CHANGES)
-def test_a_change_to_a_frozen_weight_works_as_in_float32(in_fp8, change):
-    network, values = in_fp8
-    CHANGES[change](network[0].weight)
-    np.testing.assert_array_equal(network[0].weight.asnumpy(), values + DELTA)
-    np.testing.assert_array_equal(network(ms.ops.eye(6)).asnumpy(), (values + DELTA).T)
-
-
-@pytest.mark.parametrize("phase", ["train", "prefill"])
-def test_a_compiled_network_sees_a_later_change(in_fp8, phase):
-    network, values = in_fp8
-    network.phase = phase
-    with in_mode("graph"):
-        assert relative_error(network(ms.ops.eye(6)).asnumpy(), values.T) < 2**-10
-        network[0].weight.set_data(ms.Tensor(DELTA))
-        np.testing.assert_array_equal(network(ms.ops.eye(6)).asnumpy(), DELTA.T)
-
-
-def test_a_change_through_numpy_is_refused_since_it_would_be_lost(in_fp8):
-    with pytest.raises(ValueError, match="read-only"):
-        in_fp8[0][0].weight.asnumpy()[0] = 1
-
-
-def test_every_published_bit_comes_back_whatever_the_range_of_a_row(tmp_path):
-    weight = rounded(normal(40, 50))
-    weight[0, :4] = rounded([3e38, -1e-40, -0.0, 1e-20])
-    weight[1], weight[2] = 0, rounded(weight[2] * 1e-38)
-    layer = nn.Dense(50, 40, has_bias=False)
-    amp.load_frozen(layer, save_in_bfloat16(tmp_path / "a.safetensors", {"weight": weight}))
-    assert is_held(layer.weight)
-    assert layer.state_dict()["weight"].asnumpy().tobytes() == weight.tobytes()
-    assert ms.Tensor(layer.weight).asnumpy().tobytes() == weight.tobytes()
-    assert amp.restore(layer).weight.asnumpy().tobytes() == weight.tobytes()
 
 
 def test_it_takes_the_names_and_layouts_of_published_files(tmp_path):
@@ -455,3 +227,23 @@ def test_it_fills_what_load_state_dict_would(tmp_path):
     ):
         with pytest.raises(ValueError, match=message):
             amp.load_frozen(Buffered(), save(tmp_path, tensors | extra))
+
+
+class Rotary(nn.Dense):
+    def __init__(self):
+        super().__init__(3, 2, has_bias=False)
+        self.frequencies = ms.Tensor(np.float32(1e4 ** -np.linspace(0, 1, 8)))
+        self.positions = ms.Tensor(np.arange(4, dtype=np.int32))
+
+
+def test_a_plain_tensor_is_skipped_only_if_the_file_agrees_with_it(tmp_path):
+    network = Rotary()
+    frequencies = network.frequencies.asnumpy()
+    tensors = {"weight": normal(2, 3), "frequencies": frequencies.astype(ml_dtypes.bfloat16)}
+    for positions in (np.int64([[0, 1, 2, 3]]), np.arange(512)):
+        assert amp.load_frozen(Rotary(), save(tmp_path, tensors | {"positions": positions})) == []
+
+    save(tmp_path, tensors | {"frequencies": frequencies**1.5})
+    with pytest.raises(ValueError, match=r"'frequencies' differs.*a Parameter or a buffer"):
+        amp.load_frozen(network, tmp_path)
+    assert amp.load_frozen(network, tmp_path, {"weight": "weight"}.get) == []

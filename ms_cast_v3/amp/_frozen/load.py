@@ -91,7 +91,7 @@ class _Values(NamedTuple):
 def _match(
     path: str | os.PathLike[str], places: Places, rename: Callable[[str], str | None]
 ) -> Iterator[tuple[Weight, Tensor]]:
-    """Each weight and its place, checked before any value is read."""
+    """Each weight and its place, checked before any weight's values are read."""
     for weight in list_weights(path):
         name = rename(weight.name)
         if name is None:
@@ -101,7 +101,7 @@ def _match(
                 f"{weight.name!r} belongs to a quantized layer that cannot be decoded here; load "
                 "the model's unquantized or FP8 release, or skip the layer with rename"
             )
-        target = places.find(name, weight.name)
+        target = places.find(name, weight)
         if target is None:
             continue
         dtype = "float32" if weight.is_scaled else weight.dtype
