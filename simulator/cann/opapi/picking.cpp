@@ -1,15 +1,11 @@
-// Stand-ins for CANN's operators that gather and scatter by index, and that reorder or repeat.
+// Moves elements as a picker says.
 #include "picking.h"
 
-#include <algorithm>
-#include <cmath>
 #include <cstring>
 
-#include "opdev/tensor_view_utils.h"
 #include "simulator/chip/violation.h"
 
-using namespace ms_cast_v3::sim;
-
+namespace ms_cast_v3::sim {
 namespace {
 
 std::vector<char*> AddressesIn(In tensor) {
@@ -25,7 +21,21 @@ Array Picks(const KeptOperands& operands, In source, Picker picker) {
   return picker(x.data());
 }
 
-void Copy(const Array& picks, In source, In out, Number fill) {
+}  // namespace
+
+Array Flat(const Array& x) { return x.Shaped({CountOf(x.dims)}); }
+
+Array Masked(const Array& x, const Array& mask) {
+  const Dims dims = Broadcast(x.dims, mask.dims);
+  const Array flags = BroadcastTo(mask, dims);
+  Dims picks;
+  for (size_t i = 0; i < flags.values.size(); ++i) {
+    if (flags.values[i] != 0) picks.push_back(i);
+  }
+  return Along(Flat(BroadcastTo(x, dims)), 0, picks);
+}
+
+void CopyPicked(const Array& picks, In source, In out, Number fill) {
   const auto from = AddressesIn(source), to = AddressesIn(out);
   if (picks.values.size() != to.size())
     throw Violation("the output has the wrong number of elements");
@@ -38,8 +48,7 @@ void Copy(const Array& picks, In source, In out, Number fill) {
   }
 }
 
-// `values` is a tensor or a number.
-void Apply(const Array& picks, Operand values, Update update, Number scale, In out) {
+void UpdatePicked(const Array& picks, Operand values, Update update, Number scale, In out) {
   const op::DataType type = out->GetDataType();
   const auto to = AddressesIn(out), from = values.tensor ? AddressesIn(values.tensor) : to;
   const Dims dims = values.tensor ? DimsOf(values.tensor) : Dims();
@@ -67,27 +76,25 @@ void RequireOneType(In a, In b) {
   if (b != nullptr && a->GetDataType() != b->GetDataType()) throw Unsupported{"the types differ"};
 }
 
-}  // namespace
-
-Work ms_cast_v3::sim::Picked(Operands operands, Picker picker, In out, Operand fill) {
+Work Picked(Operands operands, Picker picker, In out, Operand fill) {
   const In source = operands.begin()->tensor;
   RequireOneType(source, out);
   return {TensorsIn(operands, {out}), [=, kept = KeptOperands(operands)] {
-            Copy(Picks(kept, source, picker), source, out, fill.number);
+            CopyPicked(Picks(kept, source, picker), source, out, fill.number);
           }};
 }
 
-Work ms_cast_v3::sim::Updated(Operands operands, Picker picker, Operand values, Update update,
-                              In out, Operand scale) {
+Work Updated(Operands operands, Picker picker, Operand values, Update update, In out,
+             Operand scale) {
   const In self = operands.begin()->tensor;
   RequireOneType(out, values.tensor);
   return {TensorsIn(operands, {values.tensor, out}), [=, kept = KeptOperands(operands)] {
             CopyBits(self, out);
-            Apply(Picks(kept, self, picker), values, update, scale.number, out);
+            UpdatePicked(Picks(kept, self, picker), values, update, scale.number, out);
           }};
 }
 
-Work ms_cast_v3::sim::Spread(Operands operands, Picker picker, In dy) {
+Work Spread(Operands operands, Picker picker, In dy) {
   const In dx = operands.begin()->tensor;
   return {TensorsIn(operands, {dy}), [=, kept = KeptOperands(operands)] {
             const Array picks = Picks(kept, dx, picker), terms = Array(dy).Shaped(picks.dims);
@@ -99,354 +106,4 @@ Work ms_cast_v3::sim::Spread(Operands operands, Picker picker, In dy) {
           }};
 }
 
-namespace {
-
-// x is the positions, the axis and the indices.
-Array Selected(const Array* x) {
-  const Dims picks = x[2].Integers();
-  if (std::count(picks.begin(), picks.end(), -1) > 0) throw Violation("an index is out of range");
-  return Along(x[0], x[0].Axis(x[1]), picks);
-}
-
-Array Elements(const Array* x) { return TakeAlong(x[0], x[0].Axis(x[1]), x[2]); }
-
-Array Flat(const Array& x) { return x.Shaped({CountOf(x.dims)}); }
-
-// The elements of x where the mask, which broadcasts, is set.
-Array Masked(const Array& x, const Array& mask) {
-  const Dims dims = Broadcast(x.dims, mask.dims);
-  const Array flags = BroadcastTo(mask, dims);
-  Dims picks;
-  for (size_t i = 0; i < flags.values.size(); ++i) {
-    if (flags.values[i] != 0) picks.push_back(i);
-  }
-  return Along(Flat(BroadcastTo(x, dims)), 0, picks);
-}
-
-// For each axis, the coordinates of the elements that are not 0.
-Arrays Coordinates(const Array& x) {
-  Arrays coordinates;
-  for (size_t axis = 0; axis < x.dims.size(); ++axis) {
-    Dims dims(x.dims.size() - axis, 1);
-    dims[0] = x.dims[axis];
-    coordinates.push_back(Masked(Numbered(dims), x));
-  }
-  return coordinates;
-}
-
-// NumPy's indexing by arrays. An array of shape [0] leaves its axis whole.
-Array Indexed(const Dims& dims, const Arrays& indices) {
-  const auto whole = [&](size_t axis) {
-    return axis >= indices.size() || indices[axis].dims == Dims{0};
-  };
-  Dims common, indexed;
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (!whole(axis)) common = Broadcast(common, indices[axis].dims), indexed.push_back(axis);
-  }
-  if (indexed.empty()) return Array(Dims{0});
-  // The indices' axes stay in place if they are neighbours, and otherwise come first.
-  const bool neighbours = indexed.back() - indexed[0] + 1 == static_cast<int64_t>(indexed.size());
-  Array offsets(common);
-  Arrays lines;
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    const int64_t length = dims[axis], step = CountOf({dims.begin() + axis + 1, dims.end()});
-    Array line = whole(axis) ? Numbered({length}) : BroadcastTo(indices[axis], common);
-    for (size_t i = 0; i < line.values.size(); ++i) {
-      double& index = line.values[i];
-      if (index < -length || index >= length) throw Violation("an index is out of range");
-      index = (index + (index < 0) * length) * step;
-      if (!whole(axis)) offsets.values[i] += index;
-    }
-    if (whole(axis)) lines.push_back(line);
-  }
-  lines.insert(lines.begin() + (neighbours ? indexed[0] : 0), offsets);
-  Array picks = 0.0;
-  for (const Array& line : lines) {
-    std::vector<double> longer;
-    for (double outer : picks.values) {
-      for (double inner : line.values) longer.push_back(outer + inner);
-    }
-    picks.values.swap(longer);
-    picks.dims.insert(picks.dims.end(), line.dims.begin(), line.dims.end());
-  }
-  return picks;
-}
-
-Array Indexed(In self, const Tensors& indices) {
-  Arrays arrays;
-  for (In index : indices) {
-    const bool mask = index->GetDataType() == ge::DT_BOOL && !index->IsEmpty();
-    for (const Array& each : mask ? Coordinates(Array(index)) : Arrays{Array(index)})
-      arrays.push_back(each);
-  }
-  return Indexed(DimsOf(self), arrays);
-}
-
-Work Index(In self, const Tensors& indices, In out) {
-  RequireOneType(self, out);
-  return {TensorsIn({self, out}, indices), [=] { Copy(Indexed(self, indices), self, out, 0); }};
-}
-
-Work IndexPut(In self, const Tensors& indices, In values, Update update) {
-  RequireOneType(self, values);
-  return {TensorsIn({self, values}, indices),
-          [=] { Apply(Indexed(self, indices), values, update, 1, self); }};
-}
-
-// The last axis of x[1] holds coordinates in the first axes of x[0].
-Array ByCoordinates(const Array* x) {
-  const size_t last = x[1].dims.size() - 1;
-  Arrays indices;
-  for (int64_t i = 0; i < x[1].dims[last]; ++i) indices.push_back(Along(x[1], last, {i}));
-  return Indexed(x[0].dims, indices);
-}
-
-// These two give a result whose shape only the run can tell.
-Work Nonzero(In self, Out out, bool by_axis) {
-  return {{self, out}, [=] {
-            const Arrays axes = Coordinates(Array(self));
-            const int64_t rank = axes.size(), count = axes.at(0).values.size();
-            Array result(by_axis ? Dims{rank, count} : Dims{count, rank});
-            for (int64_t i = 0; i < rank * count; ++i) {
-              result.values[i] =
-                  by_axis ? axes[i / count].values[i % count] : axes[i % rank].values[i / rank];
-            }
-            out->SetViewShape({result.dims[0], result.dims[1]});
-            result.StoreIn(out);
-          }};
-}
-
-Work MaskedSelect(In self, In mask, Out out) {
-  return {{self, mask, out}, [=] {
-            const Array picks = Masked(Numbered(DimsOf(self)), Array(mask));
-            out->SetViewShape({picks.dims[0]});
-            Copy(picks, self, out, 0);
-          }};
-}
-
-// A 310P's AI Core scatters along the rows of a matrix of at least 3, each shorter than 48,000.
-Work Scatter(In self, int64_t axis, In indices, Operand values, int64_t reduction, In out) {
-  const Update update = static_cast<Update>(reduction);
-  const Dims dims = DimsOf(self), rows = DimsOf(indices);
-  if (values.tensor && !values.tensor->GetViewShape().IsScalar() && DimsOf(values.tensor) != rows)
-    NoStandIn();
-  Work work = Updated({self, axis, indices}, Elements, values, update, out);
-  work.on_ai_cpu = update == Update::kMultiply || rows.size() != 2 || AxisOf(axis, 2) != 1 ||
-                   rows[0] < 3 || dims[1] >= 48000;
-  return Taking(OnCore(kFloats | kBytes | kInt32), work);
-}
-
-// CANN's kernel adds in place, so a dense `self` changes as well as `out`.
-Work IndexAdd(In self, int64_t axis, In indices, In terms, Scalar scale, In out) {
-  if (DimsOf(indices).size() > 1) throw Unsupported{"the indices have several axes"};
-  Work work = Updated({self, axis, indices}, Selected, terms, Update::kAdd, out, scale);
-  if (op::IsContiguous(self)) work.run = [=, add = work.run] { add(), CopyBits(out, self); };
-  return work;
-}
-
-// x is the positions, the diagonal, and whether the upper triangle stays.
-Array Triangle(const Array* x) {
-  Array picks = x[0];
-  const int64_t columns = picks.dims.back(), rows = picks.dims.at(picks.dims.size() - 2);
-  for (int64_t i = 0; i < CountOf(picks.dims); ++i) {
-    const int64_t above = i % columns - i / columns % rows - x[1].Value();
-    if (x[2].Value() != 0 ? above < 0 : above > 0) picks.values[i] = -1;
-  }
-  return picks;
-}
-
-// x is the positions and the offset. A matrix gives a diagonal, and a vector a matrix around one.
-Array Diagonal(const Array* x) {
-  const int64_t offset = x[1].Value(), side = x[0].dims.at(0) + std::abs(offset);
-  const Dims dims = x[0].dims.size() == 2 ? x[0].dims : Dims{side, side};
-  const Array rows = Numbered({dims[0], 1}), columns = Numbered({dims[1]});
-  const Array on = ZIP(rows + x[1], columns, a == b);
-  return x[0].dims.size() == 2 ? Masked(x[0], on)
-                               : on * (Zip(rows, columns, std::fmin) + 1.0) - 1.0;
-}
-
-// x is the positions and the axes.
-Array Flipped(const Array* x) {
-  Array picks = x[0];
-  for (double axis : x[1].values) {
-    const Dims order = Range(0, picks.dims.at(picks.Axis(axis)));
-    picks = Along(picks, picks.Axis(axis), {order.rbegin(), order.rend()});
-  }
-  return picks;
-}
-
-// x is the positions, the shifts and their axes. With no axes, the tensor is one line.
-Array Rolled(const Array* x) {
-  Array picks = x[2].IsAbsent() ? Flat(x[0]) : x[0];
-  for (size_t i = 0; i < x[1].values.size(); ++i) {
-    const size_t axis = x[2].IsAbsent() ? 0 : picks.Axis(x[2].values.at(i));
-    const int64_t length = picks.dims[axis], shift = x[1].values[i];
-    Dims order = Range(0, length);
-    for (int64_t& pick : order) pick = ((pick - shift) % length + length) % length;
-    picks = Along(picks, axis, order);
-  }
-  return picks;
-}
-
-Array Interleaved(const Array& positions, const Array& along, const Array& repeats) {
-  const size_t axis = positions.Axis(along);
-  Dims order;
-  int64_t index = 0;
-  for (double count : BroadcastTo(repeats, {positions.dims.at(axis)}).values)
-    order.insert(order.end(), count, index++);
-  return Along(positions, axis, order);
-}
-
-// x is the positions, the axis, the start, the end and the step.
-Array Slice(const Array* x) {
-  const size_t axis = x[0].Axis(x[1]);
-  const double length = x[0].dims.at(axis);
-  const auto bound = [&](double at) { return std::clamp(at + (at < 0) * length, 0.0, length); };
-  Dims order;
-  for (int64_t i = bound(x[2].Value()); i < bound(x[3].Value()); i += x[4].Value())
-    order.push_back(i);
-  return Along(x[0], axis, order);
-}
-
-// x is the positions, a corner and the box's shape.
-Array Box(const Array* x) {
-  Array picks = x[0];
-  for (size_t axis = 0; axis < picks.dims.size(); ++axis) {
-    const int64_t first = x[1].values.at(axis);
-    picks = Along(picks, axis, Range(first, first + x[2].values.at(axis)));
-  }
-  return picks;
-}
-
-// Sources() wraps round an axis that is too short, which is all that tiling needs.
-Array Tiled(const Array* x) {
-  Array picks(x[1].Integers());
-  const auto sources = Sources(x[0].dims, picks.dims);
-  picks.values.assign(sources.begin(), sources.end());
-  return picks;
-}
-
-// x is the indices, the number of classes, the axis, and the values for on and off.
-Arrays OneHot(const Array* x) {
-  Dims dims = x[0].dims, classes(dims.size() + 1, 1);
-  const size_t axis = AxisOf(x[2].Value(), classes.size());
-  dims.insert(dims.begin() + axis, 1);
-  classes[axis] = x[1].Value();
-  const Array on = ZIP(x[0].Shaped(dims), Numbered(classes), a == b);
-  return {on * x[3] + (1.0 - on) * x[4]};
-}
-
-// x is the positions in the table, the indices, and the row that gets no gradient.
-Array Rows(const Array* x) { return Along(x[0], 0, ZIP(x[1], x[2], a == b ? -1 : a).Integers()); }
-
-void GatherV2(const Call& call) {
-  if (call.Attribute("batch_dims") != 0) NoStandIn();
-  Picked({call.in[0], call.in.at(2), call.in[1]}, Selected, call.out[0]).run();
-}
-
-constexpr Types kGatherable = OnCore(kCopyable);
-constexpr Types kIndexable = OnCore(kBroadcastable);
-constexpr Types kFlippable = OnCore(kFloats | kInt16 | kInt32 | kInt64);
-
-}  // namespace
-
-OPERATOR(Gather, OnCore(kFloats | kIntegers), Picked({self, axis, indices}, Elements, out), In self,
-         int64_t axis, In indices, Out out)
-OPERATOR(GatherV2, kGatherable, Picked({self, axis, indices}, Selected, out), In self, int64_t axis,
-         In indices, Out out)
-OPERATOR(IndexSelect, kGatherable, Picked({self, axis, indices}, Selected, out), In self,
-         int64_t axis, In indices, Out out)
-OPERATOR(Take, kGatherable,
-         Picked({self, indices}, PICKS(Indexed({CountOf(x[0].dims)}, {x[1]})), out), In self,
-         In indices, Out out)
-OPERATOR(Embedding, kGatherable, Picked({table, 0, indices}, Selected, out), In table, In indices,
-         Out out)
-OPERATOR(EmbeddingDenseBackward, kFloats,
-         (by_frequency ? NoStandIn() : void(),
-          NotOn310P(Spread({out, indices, static_cast<int64_t>(padding)}, Rows, dy))),
-         In dy, In indices, uint64_t, uint64_t padding, bool by_frequency, Out out)
-OPERATOR(GatherNd, kBroadcastable, Picked({self, indices}, ByCoordinates, out), In self, In indices,
-         bool, Out out)
-OPERATOR(Index, kIndexable, Index(self, indices->tensors, out), In self, List indices, Out out)
-OPERATOR(MaskedSelect, OnCore(0), MaskedSelect(self, mask, out), In self, In mask, Out out)
-OPERATOR(Nonzero, kEveryType, Nonzero(self, out, false), In self, Out out)
-OPERATOR(NonzeroV2, kEveryType, Nonzero(self, out, true), In self, Out out)
-OPERATOR(OneHot, kInt32 | kInt64, Computed({self, classes, axis, on, off}, {out}, OneHot), In self,
-         int classes, In on, In off, int64_t axis, Out out)
-
-BUILT_IN(Scatter, Scatter(self, axis, indices, values, reduction, out), In self, int64_t axis,
-         In indices, In values, int64_t reduction, Out out)
-BUILT_IN(ScatterValue, Scatter(self, axis, indices, value, reduction, out), In self, int64_t axis,
-         In indices, Scalar value, int64_t reduction, Out out)
-BUILT_IN(ScatterAdd, Scatter(self, axis, indices, terms, 1, out), In self, int64_t axis, In indices,
-         In terms, Out out)
-BUILT_IN(InplaceScatter, Scatter(self, axis, indices, values, reduction, self), Out self,
-         int64_t axis, In indices, In values, int64_t reduction)
-BUILT_IN(InplaceScatterValue, Scatter(self, axis, indices, value, reduction, self), Out self,
-         int64_t axis, In indices, Scalar value, int64_t reduction)
-OPERATOR(IndexPutImpl, kIndexable,
-         IndexPut(self, indices->tensors, values, adds ? Update::kAdd : Update::kReplace), Out self,
-         List indices, In values, bool adds, bool)
-OPERATOR(IndexAdd, OnCore(kFloats), IndexAdd(self, axis, indices, terms, scale, out), In self,
-         int64_t axis, In indices, In terms, Scalar scale, Out out)
-OPERATOR(InplaceIndexCopy, OnCore(kFloats | kInt32),
-         Updated({self, axis, indices}, Selected, values, Update::kReplace, self), Out self,
-         int64_t axis, In indices, In values)
-OPERATOR(IndexFillTensor, kFloats | kInt32 | kInt64 | kBool,
-         Updated({self, axis, indices}, Selected, value, Update::kReplace, out), In self,
-         int64_t axis, Integers indices, Scalar value, Out out)
-OPERATOR(InplaceMaskedScatter, OnCore(kFloats | kIntegers),
-         Updated({self, mask}, PICKS(Masked(x[0], x[1])), values, Update::kReplace, self), Out self,
-         In mask, In values)
-
-OPERATOR(Triu, kEveryType, Picked({self, diagonal, true}, Triangle, out), In self, int64_t diagonal,
-         Out out)
-OPERATOR(Tril, kEveryType, Picked({self, diagonal, false}, Triangle, out), In self,
-         int64_t diagonal, Out out)
-OPERATOR(Diag, kEveryType, Picked({self, offset}, Diagonal, out), In self, int64_t offset, Out out)
-OPERATOR(Flip, kFlippable, Picked({self, axes}, Flipped, out), In self, Integers axes, Out out)
-OPERATOR(Roll, kBroadcastable, Picked({self, shifts, axes}, Rolled, out), In self, Integers shifts,
-         Integers axes, Out out)
-OPERATOR(Slice, kBroadcastable, Picked({self, axis, start, end, step}, Slice, out), In self,
-         int64_t axis, int64_t start, int64_t end, int64_t step, Out out)
-OPERATOR(Repeat, kGatherable, Picked({self, DimsOf(out)}, Tiled, out), In self, Integers, Out out)
-OPERATOR(RepeatInterleave, kCopyable,
-         Picked({self, repeats}, PICKS(Interleaved(Flat(x[0]), 0.0, x[1])), out), In self,
-         In repeats, int64_t, Out out)
-OPERATOR(RepeatInterleaveInt, kCopyable,
-         Picked({self, repeats}, PICKS(Interleaved(Flat(x[0]), 0.0, x[1])), out), In self,
-         int64_t repeats, int64_t, Out out)
-OPERATOR(RepeatInterleaveWithDim, kCopyable,
-         Picked({self, axis, repeats}, PICKS(Interleaved(x[0], x[1], x[2])), out), In self,
-         In repeats, int64_t axis, int64_t, Out out)
-OPERATOR(RepeatInterleaveIntWithDim, kCopyable,
-         Picked({self, axis, repeats}, PICKS(Interleaved(x[0], x[1], x[2])), out), In self,
-         int64_t repeats, int64_t axis, int64_t, Out out)
-
-SINGLE_OPERATORS(
-    {"GatherV2", {kGatherable, GatherV2}},
-    {"GatherNd", {kIndexable, DO(Picked({INPUTS_2}, ByCoordinates, call.out[0]))}},
-    {"ScatterNd",
-     {OnCore(kFloats | kInt32),
-      DO(Spread({call.out[0], call.in.at(0)}, ByCoordinates, call.in.at(1)))}},
-    {"ScatterNdUpdate",
-     {OnCore(kFloats | kBool),
-      DO(Updated({INPUTS_2}, ByCoordinates, call.in.at(2), Update::kReplace, call.out[0]))}},
-    {"TensorScatterUpdate",
-     {OnCore(0),
-      DO(Updated({INPUTS_2}, ByCoordinates, call.in.at(2), Update::kReplace, call.out[0]))}},
-    {"UnsortedSegmentSum",
-     {kFloats | kInt32,
-      DO(Spread({call.out[0], call.in.at(1)},
-                PICKS(Along(x[0], 0, MAP(x[1], a < 0 ? -1 : a).Integers())), call.in[0]))}},
-    {"OneHot",
-     {kFloats | kInt32 | kInt64,
-      DO(Computed({INPUTS_2, call.Attribute("axis"), call.in.at(2), call.in.at(3)}, call.out,
-                  OneHot))}},
-    {"Triu",
-     {kEveryType, DO(Picked({INPUTS_1, call.Attribute("diagonal"), true}, Triangle, call.out[0]))}},
-    {"Tril",
-     {kEveryType,
-      DO(Picked({INPUTS_1, call.Attribute("diagonal"), false}, Triangle, call.out[0]))}},
-    {"ReverseV2", {kFlippable, DO(Picked({INPUTS_2}, Flipped, call.out[0]))}},
-    {"Slice", {kGatherable, DO(Picked({INPUTS_2, DimsOf(call.out[0])}, Box, call.out[0]))}})
+}  // namespace ms_cast_v3::sim

@@ -21,6 +21,18 @@ Work Updated(Operands operands, Picker picker, Operand values, Update update, In
 // The gradient of Picked. The first operand is the result, dx.
 Work Spread(Operands operands, Picker picker, In dy);
 
+// The steps of Picked and Updated, for an operator that works out its picks in another way.
+void CopyPicked(const Array& picks, In source, In out, Number fill);
+// `values` is a tensor or a number.
+void UpdatePicked(const Array& picks, Operand values, Update update, Number scale, In out);
+void RequireOneType(In a, In b);
+
+Array Flat(const Array& x);
+// The elements of x where the mask, which broadcasts, is set.
+Array Masked(const Array& x, const Array& mask);
+
+constexpr Types kGatherable = OnCore(kCopyable);
+
 }  // namespace ms_cast_v3::sim
 
 #define PICKS(...) [](const Array* x) -> Array { return __VA_ARGS__; }
