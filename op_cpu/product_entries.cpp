@@ -99,7 +99,7 @@ Block Lines(const Block& x, bool by_columns, int64_t count, int type) {
   return y;
 }
 
-// Of each row of `left`, which is float32, with each row of `right`.
+// The sums of each row of `left`, which is float32, times each row of `right`.
 Block SumsOf(const Block& left, const Block& right) {
   const int64_t rows = left.shape[1], columns = right.shape[1], depth = left.shape[2];
   const Block y({left.shape[0], rows, columns}, kFloat32);

@@ -75,7 +75,7 @@ def layer_norm(x: Array, gamma: Array, beta: Array) -> Any:
 
 
 def by_channel(values: Array) -> Array:
-    """For images."""
+    """One value for each channel, in the shape that broadcasts to images."""
     return values[:, None, None]
 
 

@@ -112,8 +112,10 @@ class Call(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    """`arguments` also takes a list of tensors, a tuple of integers or of bools, a text, a bool,
-    an int, a float, and None for a null tensor.
+    """One operator of the table, with its sample call.
+
+    Beside the classes above, `arguments` takes a list of tensors, a tuple of integers or of bools,
+    a text, a bool, an int, a float, and None for a null tensor.
 
     `host` gets the tensors that are read, as float64, and the Scalars. It returns those that are
     written, with None for one that is not to be compared. A random operator has `holds` instead.

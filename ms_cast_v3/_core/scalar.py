@@ -46,9 +46,9 @@ def float_bits(number: float, dtype: str) -> Bits:
 def scalar_cast(value: float, dst_type: object, round_mode: str | None = None) -> int | float:
     """Cast one number by the rules of `cast_v3`, as AscendC's scalar Cast does.
 
-    That has only float to half with "odd", and to int32 with "round", "ceil", "floor" or "rint".
-    The Atlas 200I/500 A2, the first Atlas training series and the inference series' Vector Core
-    lack it altogether.
+    AscendC's has only float to half with "odd", and float to int32 with "round", "ceil", "floor" or
+    "rint". The Atlas 200I/500 A2, the first Atlas training series and the inference series' Vector
+    Core lack it altogether.
 
     Args:
         value: a real number. It is first rounded to float32, to nearest with ties to even.

@@ -31,16 +31,6 @@ from .memory import require_initialised
 from .shortcut import FORWARDED, QuickLaunch
 from .tensors import MS_TYPES, TYPE_NAMES, Shape, describe
 
-__all__ = [
-    "BoundCustom",
-    "Operator",
-    "Shape",
-    "device_target",
-    "not_a_tensor",
-    "registration",
-    "type_name",
-]
-
 _CAN_RECORD = present(Function, records_gradients)
 
 # MindSpore registers a Custom, and runs it on the CPU, with no lock of its own.

@@ -144,7 +144,7 @@ class Placeholder(_Plain):
 
 
 def can_hold_elsewhere(tensor: Tensor) -> bool:
-    """Not if it is of a class of the user's."""
+    """False for a user's own subclass of Parameter, whose class must not change."""
     return type(tensor) in (_Plain, Placeholder)
 
 
@@ -202,7 +202,7 @@ def _run_operator(operator: Any, arguments: Any, keywords: dict[str, Any] | None
 
 
 def _with_older_operators(launch: Callable[..., Any]) -> Callable[..., Any]:
-    """Those that are not written for PyNative look for no `__fallback__` in a list."""
+    """An operator with no eager code of its own looks for no `__fallback__` in a list."""
 
     def launch_with_values(operator: Any, name: str, arguments: Any) -> Any:
         if not _has_placeholder(arguments):
@@ -263,7 +263,7 @@ class _FallbackOfOthers:
 
 @cache
 def _cover_other_routes() -> None:
-    """Those on which MindSpore reads a tensor's memory with no operator."""
+    """Give the values on each route where MindSpore reads a tensor's memory with no operator."""
     base, unchanged = internals.TensorBase, {*_DESCRIBING_METHOD_NAMES.split(), *vars(Placeholder)}
     for name, member in vars(base).items():
         if isinstance(member, type(base.asnumpy)) and name not in unchanged:

@@ -1,7 +1,8 @@
-"""The protected matrix product and its two halves, for `amp`. See graph.py for the style.
+"""The protected matrix product and its two halves, for `amp`.
 
 A narrow operand is float16 values, padded to multiples of 16 in their last two axes, and an int32
 unit for each row: the row is about its values times 2**unit. Nothing here has a gradient.
+The graph compiler parses these functions, so they follow the rules in _mindspore/graph.py.
 """
 
 from __future__ import annotations

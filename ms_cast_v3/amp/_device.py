@@ -31,7 +31,7 @@ def protect_products() -> None:
 
 @contextmanager
 def blocking(*, on_any_device: bool = False) -> Iterator[None]:
-    """As `launch_blocking`, for a while.
+    """Launches block inside, as after `launch_blocking`.
 
     On the CPU, a cast first waits for MindSpore's queue of operators, and it waits by spinning, on
     a core that the queued convolution needs.
@@ -48,7 +48,7 @@ def blocking(*, on_any_device: bool = False) -> Iterator[None]:
 
 
 def block_until_the_backward_pass_ends() -> None:
-    """For the same reason. Between two of our steps, MindSpore would queue its own gradients.
+    """As `blocking`, for a whole backward pass, in which MindSpore queues its own gradients.
 
     After a pass that raises, launches go on blocking, which changes no result.
     """
@@ -59,5 +59,5 @@ def block_until_the_backward_pass_ends() -> None:
 
 
 def _unblock() -> None:
-    """It must outlive the pass: one that raises lets go of its callbacks without Python's lock."""
+    """This is no closure, since a pass that raises frees its callbacks without Python's lock."""
     internals.set_launches_block(False)

@@ -72,7 +72,7 @@ def prepare(
     exclude: Selector | Iterable[Selector],
     about_to_be_loaded: Container[int] = (),
 ) -> None:
-    """The last holds the identities of parameters that may have any type as yet."""
+    """`about_to_be_loaded` has the ids of the parameters whose present types do not matter."""
     paths = cell_paths(network)
     dtype = _resolve_compute_dtype(compute_dtype)
     losses = [cell for _, cell in paths if isinstance(cell, (nn.LossBase, *_MINT_LOSSES))]

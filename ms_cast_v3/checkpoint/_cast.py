@@ -65,7 +65,7 @@ def _cast_into(
 
 
 def changes_a_value(readers: Readers, tensor: StoredTensor, cast: Cast) -> bool:
-    """Reads only as far as the first such value."""
+    """Whether the cast changes any value. It reads only as far as the first that does."""
     buffers, plain = Buffers(), cast._replace(saturate=False)
     losses = (
         cast_piece(readers, buffers, tensor, piece, plain, lambda *_: None)

@@ -49,5 +49,5 @@ def log(stream: TextIO | None, text: str) -> None:
 
 
 def silence(stream: TextIO) -> None:
-    """Python would fail again, flushing at exit."""
+    """Point a broken stream at /dev/null, or Python would fail again as it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

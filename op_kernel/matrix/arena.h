@@ -25,7 +25,7 @@ class Arena {
     return {space_[offset].template ReinterpretCast<T>(), lanes};
   }
 
-  // In the first or the second half of the banks: see Scratch::TakeOpposite.
+  // The vector starts in the first or the second half of the banks: see Scratch::TakeOpposite.
   template <typename T>
   __aicore__ inline Vec<T> TakeInHalf(uint32_t half, uint32_t lanes) {
     taken_ += (half * kRepeatBytes - taken_) % (2 * kRepeatBytes);

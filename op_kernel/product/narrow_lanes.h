@@ -34,7 +34,8 @@ struct Parts {
   Words spare;
 };
 
-// From exponents in half. A zero has the exponent `zero`, and any above `most` is not finite.
+// Turns exponents in half into ranks. A zero has the exponent `zero`, and any above `most` is not
+// finite.
 __aicore__ inline void Rank(const Vec<half>& exponent, float zero, float most,
                             const Vec<half>& excess) {
   Clamp(excess, exponent, zero + kZeroFall, most);
@@ -182,7 +183,8 @@ __aicore__ inline void FloorsOfUnits(const Words& floors, const Ints& units, con
   Cast(floors, spare);
 }
 
-// From ranks less their lines' floors, which are the exponent fields. y may be any of the parts.
+// Builds float16 values. The ranks less their lines' floors are the exponent fields. y may be any
+// of the parts.
 __aicore__ inline void Assemble(const Words& y, const Parts& parts) {
   const Words &field = parts.rank, &kept = parts.spare;
   Max(field, field, 0);

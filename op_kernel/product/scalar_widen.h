@@ -14,7 +14,7 @@ struct Exact {
   int32_t exponent;
 };
 
-// Of a finite value.
+// The value must be finite.
 template <typename Format>
 __aicore__ inline Exact Decode(int32_t bits) {
   const int32_t magnitude = bits & Format::kMagnitudeMask;
@@ -23,7 +23,7 @@ __aicore__ inline Exact Decode(int32_t bits) {
   return {bits < 0 ? -significand : significand, field - Format::kBias - Format::kFractionBits};
 }
 
-// To nearest, ties to even. A zero is +0.
+// It rounds to nearest, with ties to even. A zero is +0.
 __aicore__ inline int32_t RoundToFloat32(Exact value) {
   constexpr int32_t kDigits = Float32::kFractionBits + 1;
   constexpr int32_t kLeastExponent = 1 - Float32::kBias - Float32::kFractionBits;

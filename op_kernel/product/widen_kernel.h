@@ -113,7 +113,7 @@ class WidenKernel {
     return !bias_.IsUniform() || (bias_.Uniform() & Float32::kMagnitudeMask) != 0;
   }
 
-  // Always for the largest tile, since a uniform side does not change with the tile's shape.
+  // It prepares for the largest tile, since a uniform side does not change with the tile's shape.
   __aicore__ inline void Prepare(uint32_t slot) {
     const bool new_bias = bias_.Advance(slot) && HasBias();
     if (column_units_.Advance(slot) || (new_bias && !bias_by_rows_)) {

@@ -20,7 +20,7 @@ _SCALE_SUFFIX = "_scale_inv"
 
 
 def accept_stored_forms(cell: nn.Cell) -> None:
-    """For a cell with a frozen weight."""
+    """Let a cell with a frozen weight load such a checkpoint, through either loader."""
     _teach_load_param_into_net()
     if _before_load_state_dict not in internals.cell_load_hooks(cell).values():
         cell.register_load_state_dict_pre_hook(_before_load_state_dict)

@@ -54,7 +54,7 @@ def look_up(values: Tensor, units: Tensor, ids: Tensor, columns: int) -> Tensor:
 
 
 def _pick(table: Tensor, ids: Tensor) -> Tensor:
-    """On Ascend, `gather` would be compiled for each shape. The CPU has nothing else."""
+    """On Ascend, `gather` would be compiled for each shape, but the CPU has no `index_select`."""
     return mint.index_select(table, 0, ids) if on_ascend() else ops.gather(table, ids, 0)
 
 

@@ -107,7 +107,7 @@ def _bands(rows: int, columns: int) -> Iterator[slice]:
 
 
 def _widened(values: Bits, units: Bits) -> Bits:
-    """Signs of zero survive this, as they would not the kernel that widens a product."""
+    """The float32 values. Unlike the kernel that widens a product, this keeps a zero's sign."""
     wide = cpu.cast(np.ascontiguousarray(values), "float16", "float32").view(np.float32)
     # NumPy would flush subnormal results on a thread where MindSpore has asked for that.
     is_tiny = units < _LEAST_UNIT_OF_NORMALS
@@ -118,7 +118,7 @@ def _widened(values: Bits, units: Bits) -> Bits:
 
 
 class Narrowed(FrozenWeight):
-    """From bfloat16 or float16. The few values that lose bits as they are scaled are kept aside."""
+    """A bfloat16 or float16 weight. The few values that scaling would change are kept aside."""
 
     @classmethod
     def of(cls, bits: Bits, dtype: str, compute: str) -> Narrowed | None:
@@ -192,12 +192,9 @@ class Coded(FrozenWeight):
 
     def array(self) -> Bits:
         rows, columns = self.shape
-        return self.decoded(to_bits(self.tensors[0])[:rows, :columns], self._scale)
-
-    def decoded(self, codes: Bits, scale: Bits) -> Bits:
-        """The float32 values of codes and scales that are laid out as this weight's."""
-        dense = np.ascontiguousarray(codes)
-        return cpu.scaled_cast(dense, self.dtype, scale, "float32", block=self.block).view("f4")
+        codes = np.ascontiguousarray(to_bits(self.tensors[0])[:rows, :columns])
+        bits = cpu.scaled_cast(codes, self.dtype, self._scale, "float32", block=self.block)
+        return bits.view(np.float32)
 
 
 def _extended(array: Bits, shape: Any) -> Bits:

@@ -171,7 +171,7 @@ def _has_frozen_projections(cell: Any) -> bool:
 
 
 def _eager_attention(stock: Construct, cell: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    """It takes views of its weights, which would make them float32 for good."""
+    """The layer takes views of its weights, which would widen frozen ones for good."""
     return with_widened_weights(cell, stock).run(*arguments, **keywords)
 
 

@@ -91,7 +91,7 @@ def explain(network: nn.Cell, /, *inputs: Any, **keywords: Any) -> Explanation:
 
 
 def _device_protects() -> bool:
-    """Tried, since `ms-cast-v3 run` and any earlier network may have seen to it."""
+    """A product is tried, since `ms-cast-v3 run` or an earlier network may have turned it on."""
     large = Tensor(np.full((2, 2), 2.0**20, np.float32))
     return bool(mint.matmul(large, large).asnumpy().min() == 2.0**41)
 

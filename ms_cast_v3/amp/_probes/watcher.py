@@ -16,9 +16,9 @@ from .._cells import distinct_cells
 from .._device import blocking
 from .._products.eager import observer
 
-# Operators that are, or contain, a matrix product. MindSpore has several of each, under names with
-# one of the first words in them. The second are whole names, but for an "Ext".
+# An operator is or contains a matrix product if its name has one of these words in it,
 _PRODUCT_WORDS = ("matmul", "conv", "einsum", "attention", "lstm", "gru", "rnn", "bmm", "addmm")
+# or if it has one of these names, with or without "Ext".
 _PRODUCT_NAMES = ("dense", "mm", "mv", "addmv", "dot", "ffn", "gmm", "linear")
 # Of those, CANN runs these in one piece, so their products cannot be protected.
 _FUSED_WORDS = (

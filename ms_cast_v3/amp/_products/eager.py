@@ -19,7 +19,8 @@ from .._device import block_until_the_backward_pass_ends, blocking
 from .._saving.eager import can_choose_what_is_saved, in_bfloat16, saving
 from .rows import as_rows, in_shape_of
 
-#: Is entered around each product, with its operands' shapes and the type that it multiplies in.
+#: `explain` sets this. It is entered around each product, and is given
+#: its operands' shapes and the type that it multiplies in.
 observer: ContextVar[Callable[[Shape, Shape, str], Any]] = ContextVar(
     "observer", default=lambda *facts: nullcontext()
 )

@@ -19,7 +19,7 @@ Recall = Callable[[], Tensor]
 
 
 def can_choose_what_is_saved() -> bool:
-    """Not under other hooks, such as those of `recompute`, which keep even less."""
+    """False under other hooks, such as those of `recompute`, which keep even less."""
     return internals.records_gradients() and not internals.hooks_are_set()
 
 
@@ -59,7 +59,7 @@ def in_bfloat16(x: Tensor) -> Recall:
 
 
 def as_mask(x: Tensor) -> Recall:
-    """For ReLU, whose gradient asks only where its result is zero."""
+    """ReLU's gradient asks only where its result is zero, so a bool is enough."""
     return partial(cast_v3, cast_v3(ops.stop_gradient(x), ms.bool_), ms.float32)
 
 

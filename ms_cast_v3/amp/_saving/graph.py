@@ -21,9 +21,9 @@ class BackwardCell(nn.Cell):
 
 
 def shared(cell: nn.Cell, recomputed: bool) -> nn.Cell:
-    """For a cell that many layers call, so that it is analysed once. It is no child of theirs.
+    """Many layers call one cell, which is no child of theirs, so the compiler analyses it once.
 
-    The layers that `Cell.recompute` has marked therefore share another, which is marked too.
+    `Cell.recompute` cannot reach that cell, so marked layers share another, which is marked here.
     """
     if recomputed:
         internals.recompute_inside(cell, False, True)
@@ -41,7 +41,7 @@ class KeepsCopy(nn.Cell):
         if weight is not None and not ops.isconstant(x.shape):  # `GradOperation` needs the shape.
             return self.operator(x, weight)
         y, copy = self.with_copy(x, weight)
-        return ops.depend(y, copy)  # Or the copy would wait for its first reader.
+        return ops.depend(y, copy)  # Otherwise the copy would wait for its first reader.
 
 
 class _WithCopy(nn.Cell):
@@ -58,7 +58,7 @@ class _WithCopy(nn.Cell):
 
 
 def _widened(copy: Tensor, dy: Tensor) -> Tensor:
-    """Not before the backward pass has come this far."""
+    """The copy is widened only once the backward pass has reached `dy`."""
     return cast_v3(ops.depend(copy, dy), ms.float32)
 
 

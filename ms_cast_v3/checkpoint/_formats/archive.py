@@ -54,7 +54,7 @@ class Archive:
 
     @property
     def checksums(self) -> Checksums:
-        """Those of the members that were located."""
+        """The checksums of the members that `locate` has found."""
         return np.frombuffer(bytes(self._checksums), "<u8").reshape(-1, 3)
 
     def locate(self, name: str) -> Extent:

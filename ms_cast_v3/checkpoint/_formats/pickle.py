@@ -26,8 +26,9 @@ _LITERALS = frozenset(
     | {"BINBYTES", "SHORT_BINBYTES", "BYTEARRAY8"}
 )
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
-# These take the items since the last mark, and those stand for one of them with so many items.
+# These opcodes take the items since the last mark.
 _MARKED = frozenset({"TUPLE", "APPENDS", "SETITEMS", "ADDITEMS", "FROZENSET", "POP_MARK"})
+# Each of these acts as one of those, on a fixed number of items.
 _COUNTED = {
     **{f"TUPLE{count}": ("TUPLE", count) for count in (1, 2, 3)},
     "APPEND": ("APPENDS", 1),

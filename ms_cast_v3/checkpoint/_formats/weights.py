@@ -69,7 +69,7 @@ class StoredTensor(NamedTuple):
         return self.slices or (Extent(self.offset, self.nbytes),)
 
     def view(self) -> View:
-        """Only for a tensor with `strides`."""
+        """How its values lie in the file. Only a tensor with `strides` has a view."""
         return View.of(self.offset, BITS[self.dtype] // 8, self.shape, self.strides)
 
     def read_into(self, readers: Readers, out: Bits, start: int) -> None:

@@ -45,11 +45,11 @@ class Hub(ABC):
 
     @abstractmethod
     def catalogue(self) -> Catalogue:
-        """Asks the hub."""
+        """The model's files, as the hub lists them now."""
 
     @abstractmethod
     def download(self, file: str, version: Any) -> Path:
-        """Does not fetch what is in the cache."""
+        """The file's path in the cache. It is fetched unless it is there already."""
 
     @abstractmethod
     def cached(self, file: str, version: Any) -> Path:

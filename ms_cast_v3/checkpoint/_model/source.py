@@ -61,7 +61,7 @@ class Source:
         return self._documents[file]
 
     def _load(self, file: Path) -> Document:
-        """An index is too large to keep."""
+        """As `document`, but an index is too large to keep, so it is read each time."""
         if INDEX_NAME.fullmatch(file.name):
             return load_document(self.listing.usable(file), MAX_INDEX_BYTES)
         return self.document(file)

@@ -23,7 +23,7 @@ Progress = Callable[[int, int], object]
 
 
 class Stream:
-    """Reports its progress. After an overflow it only counts losses, and writes no more."""
+    """Carries out transfers. After an overflow it only counts losses, and writes no more."""
 
     def __init__(self, total_bytes: int, progress: Progress | None) -> None:
         self.has_overflowed = False

@@ -13,11 +13,13 @@ void WatchAttributes();
 
 // These throw, with the cause and the fix.
 
+// Has MindSpore call `action` each time that it is about to set its device.
 void BeforeTheDeviceStarts(void (*action)());
 
+// From now on, the rows get the single operators that they claim.
 void TakeSingleOperators();
 
-// That MindSpore finds the symbol in this library.
+// MindSpore must find the symbol in this library, and in no other before it.
 void RequireFoundHere(const char* symbol);
 
 }  // namespace ms_cast_v3::bfloat16::mindspore_hook

@@ -13,11 +13,11 @@ void RequireEnabledIfAsked();
 
 // These are for a 310P. They return null, or why nothing has changed.
 
-// While no other thread is launching. In a process that has MS_CAST_V3_BFLOAT16 set and no
-// MindSpore, the library does the same as it loads, and ends the process if it cannot.
+// Enables bfloat16. No other thread may be launching. In a process that has MS_CAST_V3_BFLOAT16 set
+// and no MindSpore, the library does this as it loads, and ends the process if it cannot.
 extern "C" __attribute__((visibility("default"))) const char* MsCastV3EnableBfloat16();
 
-// Has that happen as MindSpore starts its device. By then a program has added its own vendors.
+// Enables it as MindSpore starts its device. By then a program has added its own vendors.
 extern "C" __attribute__((visibility("default"))) const char* MsCastV3EnableBfloat16WithTheDevice();
 
 #endif  // MS_CAST_V3_BFLOAT16_SWITCH_H

@@ -145,7 +145,7 @@ View Pass::Dense(const View& x, aclDataType type) {
   return y;
 }
 
-// Largest first, each at the lowest offset that is free for its whole life.
+// The largest blocks go first, each to the lowest offset that is free for its whole life.
 uint64_t Pass::Finish() {
   std::vector<Block*> waiting, placed;  // the latter by offset
   for (Block& block : blocks_) {

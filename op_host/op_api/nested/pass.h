@@ -19,7 +19,7 @@ class Pass {
   // Dense and uninitialised. It holds workspace from the first step that names it to the last.
   View Temporary(const Dims& dims, aclDataType type, aclFormat format = ACL_FORMAT_ND);
 
-  // With its axes in the order of `like`'s, and broadcast where that is.
+  // A temporary whose axes lie in the order of `like`'s, and which is broadcast where that is.
   View TemporaryLike(const View& like, aclDataType type);
 
   // `arguments` are all of the first phase's but the last two; see Argument. A float and a double
@@ -37,7 +37,7 @@ class Pass {
   // A step that is no aclnn call. The action is kept, so it must own what it captures.
   void Do(const Views& views, Action action);
 
-  // By CastV3, in the order of `to`'s memory. `from` broadcasts to it.
+  // CastV3 converts in the order of `to`'s memory. `from` broadcasts to `to`.
   void Cast(const View& from, const View& to);
 
   // `x` itself if it has the type already; otherwise a cast into TemporaryLike(x).

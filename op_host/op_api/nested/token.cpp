@@ -82,7 +82,7 @@ aclnnStatus RunRecipe(void* workspace, uint64_t workspace_size, aclOpExecutor* e
     if (workspace_size < token->bytes) Refuse("the workspace is smaller than the first call said");
     token->pass.Launch(workspace, stream);
   });
-  // Last, because the executor destroyed last names the pool that ReleaseHugeMem then frees.
+  // This comes last, because the executor destroyed last names the pool that ReleaseHugeMem frees.
   if (!token->IsRepeatable()) aclDestroyAclOpExecutor(token);
   return status;
 }

@@ -41,10 +41,10 @@ struct Side {
 
   View wide;
   Dims grid;
-  View needed;         // by each run alone
-  View kept;           // which the result gets
-  View moved;          // along the summed axis
-  bool gives = false;  // those to the other operand, which takes them
+  View needed;         // The unit that each run needs alone.
+  View kept;           // The part of it that the result gets.
+  View moved;          // The part that varies along the summed axis.
+  bool gives = false;  // Whether this side gives `moved` to the other operand, or takes it.
 };
 
 enum class Norm { kSum, kEuclidean };

@@ -54,7 +54,7 @@ bool RunTrial(aclrtContext context, const Trial& trial) {
   return std::count(sums.begin(), sums.begin() + count, kTrialSum) == count;
 }
 
-// On a thread of its own, because CANN keeps the caller's pools and cache key by thread.
+// The trial has a thread of its own, because CANN keeps the caller's pools and cache key by thread.
 bool Passes(const Trial& trial) {
   aclrtContext context = nullptr;
   RequireRuntime(aclrtGetCurrentContext(&context));

@@ -5,10 +5,10 @@
 
 namespace ms_cast_v3::product {
 
-// Throws a Failure unless aclnnMatmul does.
+// Throws a Failure unless aclnnMatmul gives them.
 void RequireFloat32Sums();
 
-// For the weight's gradient of aclnnConvolutionBackward, without groups.
+// Whether aclnnConvolutionBackward gives them for a weight without groups.
 bool GivesFloat32WeightGradient();
 
 }  // namespace ms_cast_v3::product

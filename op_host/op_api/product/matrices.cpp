@@ -51,7 +51,7 @@ View WithoutRepeats(View view) {
   return view;
 }
 
-// With `batch_axes` of the operand's. Any more are merged into its rows.
+// The result keeps `batch_axes` of the operand's batch axes. Any more are merged into its rows.
 Narrow NarrowMatrices(Pass& pass, const Operand& operand, size_t batch_axes, bool by_columns,
                       const Optional& shifts) {
   const Dims& dims = operand.stored.dims;
