@@ -12,7 +12,7 @@ from simulator import Chip, TilingError
 from tests.support import inputs
 from tests.support import product_reference as reference
 from tests.support.device import SOCS
-from tests.support.device_product import narrow_on
+from tests.support.device_product import LENGTHS, both_chips, narrow_on
 from tests.support.product_reference import LEAST_UNIT, NOT_FINITE, POISONED, REACH
 
 SOURCES = ("bfloat16", "float32")
@@ -31,10 +31,6 @@ def check(chips, x, dtype, offsets=None, **options):
         np.testing.assert_array_equal(result.outputs[1].view(np.int32), units)
         np.testing.assert_array_equal(result.bits, y)
     return result
-
-
-def both_chips(**settings):
-    return [Chip(soc, **settings) for soc in SOCS]
 
 
 def as_lines(lines, by_columns):
@@ -122,15 +118,12 @@ def test_lines_that_fill_the_buffer_or_exceed_it(shape, dtype, by_columns):
     check([second], x, dtype, by_columns=by_columns, shifts=shifts)
 
 
-lengths = st.integers(1, 70) | st.sampled_from([96, 128, 197, 256, 513, 1040, 2050])
-
-
 @settings(max_examples=250)
 @given(st.data())
 def test_any_shape_sides_and_addresses(data):
     choose = lambda *options: data.draw(st.sampled_from(options))  # noqa: E731
     generator = np.random.default_rng(data.draw(st.integers(0, 99)))
-    lines, length = data.draw(st.tuples(lengths, lengths).filter(lambda s: s[0] * s[1] < 50000))
+    lines, length = data.draw(st.tuples(LENGTHS, LENGTHS).filter(lambda s: s[0] * s[1] < 50000))
     batches = choose(1, 2, 3, 35) if lines * length < 2000 else choose(1, 2)
     dtype, by_columns = choose(*SOURCES), choose(False, True)
     x = as_lines(draw(generator, (batches, lines, length), dtype), by_columns)

@@ -12,7 +12,7 @@ from simulator import Chip, TilingError
 from tests.support import inputs
 from tests.support import product_reference as reference
 from tests.support.device import SOCS
-from tests.support.device_product import widen_on
+from tests.support.device_product import LENGTHS, both_chips, widen_on
 from tests.support.product_reference import LEAST_UNIT, NOT_FINITE, POISONED, REACH
 
 PAIRS = [(src, dst) for src in ("float16", "float32") for dst in ("bfloat16", "float32")]
@@ -32,10 +32,6 @@ def check(chips, product, src, row_units, column_units, bias, dst, shape=None, o
         result = widen_on(chip, *call, offsets)
         np.testing.assert_array_equal(result.bits, expected)
     return result
-
-
-def both_chips(**settings):
-    return [Chip(soc, **settings) for soc in SOCS]
 
 
 def draw(generator, shape, dtype):
@@ -101,15 +97,12 @@ def test_matrices_that_exceed_the_buffer(shape, src, dst):
     check(both_chips(cores=2), product, src, rows, columns, bias, dst, shape)
 
 
-lengths = st.integers(1, 70) | st.sampled_from([96, 128, 197, 256, 513, 1040, 2050])
-
-
 @settings(max_examples=250)
 @given(st.data())
 def test_any_shape_sides_and_addresses(data):
     choose = lambda *options: data.draw(st.sampled_from(options))  # noqa: E731
     generator = np.random.default_rng(data.draw(st.integers(0, 99)))
-    rows, columns = data.draw(st.tuples(lengths, lengths).filter(lambda s: s[0] * s[1] < 50000))
+    rows, columns = data.draw(st.tuples(LENGTHS, LENGTHS).filter(lambda s: s[0] * s[1] < 50000))
     batches = choose(1, 2, 3, 35) if rows * columns < 2000 else choose(1, 2)
     (src, dst), pad_to = choose(*PAIRS), choose(1, 16)
     check(

@@ -1,8 +1,18 @@
 """Shorthand for running NarrowOperand and WidenProduct on the simulator."""
 
 import numpy as np
+from hypothesis import strategies as st
+
+from simulator import Chip
 
 from . import product_reference as reference
+from .device import SOCS
+
+LENGTHS = st.integers(1, 70) | st.sampled_from([96, 128, 197, 256, 513, 1040, 2050])
+
+
+def both_chips(**settings):
+    return [Chip(soc, **settings) for soc in SOCS]
 
 
 def _exponents(given):
