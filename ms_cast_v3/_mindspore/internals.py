@@ -329,6 +329,31 @@ def before_using_graphs(check: Callable[[str, Callable[[str], bytes], Any], None
         compiler._get_func_graph_proto = checking(compiler._get_func_graph_proto)
 
 
+_CAPTURE = "mindspore." + (
+    "graph._utils.pijit_context" if find_spec("mindspore.graph") else "common._pijit_context"
+)
+_prepare_call, _start_capture, _stop_capture = (
+    _name(f"{_CAPTURE}:{name}", "to see whether bytecode capture may have copied a tensor")
+    for name in ("PreJit", "jit_mode_pi_enable", "jit_mode_pi_disable")
+)
+
+
+def captures_bytecode() -> bool:
+    """Whether a function with capture_mode="bytecode" is running. Only stopping that tells."""
+    return present(_stop_capture) and _stop_capture() and _start_capture()
+
+
+def before_bytecode_calls(note: Callable[[list[Any]], None]) -> None:
+    """Call `note` with the arguments of each call of such a function."""
+
+    def prepare_call(arguments: Any, keywords: Any) -> None:
+        note([*arguments, *keywords.values()])
+        _prepare_call(arguments, keywords)
+
+    if present(_prepare_call):
+        resolve_name(_CAPTURE).PreJit = prepare_call
+
+
 # Operators and stored models.
 
 TensorType = _name("mindspore.common.dtype:TensorType", "to keep a 0-d result a tensor in graphs")

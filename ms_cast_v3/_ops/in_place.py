@@ -9,6 +9,7 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from .._core.table import CAST_TYPES
+from .._mindspore.bytecode_stores import require_original
 from .._mindspore.graph import is_eager, on_ascend
 from .._mindspore.graph_stores import expect_store
 from .._mindspore.internals import (
@@ -66,6 +67,7 @@ def store(x: Tensor, values: Tensor) -> Tensor:
 def _store_eagerly(x: Tensor, values: Tensor) -> None:
     if x.size == 0:
         return
+    require_original(x)
     if any(stride == 0 and size > 1 for size, stride in zip(x.shape, x.stride())):
         raise ValueError(
             f"x, of shape {x.shape} and strides {tuple(x.stride())}, is a broadcast view whose "

@@ -122,6 +122,28 @@ def test_a_graph_refuses_to_change_a_copy(compiled, copy, tmp_path):
             run(compiled, module.update, _on_device(tensor_of([[10, 11], [12, 13]], "float32")))
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="MindSpore captures no newer bytecode")
+def test_a_graph_from_bytecode_changes_only_arguments_and_parameters():
+    kept = ms.Parameter(tensor_of([7], "float32"))
+
+    @ms.jit(capture_mode="bytecode")
+    def whole(x):
+        fmod_(kept, 4)
+        return fmod_(x, 4) + 1
+
+    @ms.jit(capture_mode="bytecode")
+    def flat(x):
+        fmod_(x.reshape(-1), 4)
+        return x
+
+    for _ in range(2):
+        x = tensor_of([[5, 6]], "float32")
+        with pytest.raises(ValueError, match="only an argument or a Parameter"):
+            flat(x)
+        assert (whole(x).tolist(), x.tolist(), kept.tolist()) == ([[2, 3]], [[1, 2]], [3])
+    assert fmod_(x + x, 3).tolist() == [[2, 1]]
+
+
 @pytest.mark.parametrize("as_cell", [True, False])
 def test_a_graph_that_would_change_a_copy_is_not_exported(as_cell, tmp_path):
     def update(x):
