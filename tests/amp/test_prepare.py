@@ -202,7 +202,6 @@ def test_to_float_afterwards_is_refused(lower):
 @pytest.mark.parametrize("fails", [False, True])
 def test_launches_block_during_a_backward_pass_which_may_fail(fails):
     network = amp.auto_mixed_precision(nn.Dense(2, 2))
-    internals.set_launches_block(False)
 
     def check(gradient):
         assert internals.launches_block()
@@ -217,4 +216,3 @@ def test_launches_block_during_a_backward_pass_which_may_fail(fails):
     with pytest.raises(KeyError, match="on purpose") if fails else nullcontext():
         ms.grad(forward, 0, network.trainable_params())(ms.ops.ones((1, 2)))
     assert fails or not internals.launches_block()
-    internals.set_launches_block(False)
