@@ -11,7 +11,7 @@ from typing import Any
 
 from mindspore import Parameter, Tensor
 
-from .internals import before_bytecode_calls, captures_bytecode
+from .internals import before_bytecode_calls, captures_bytecode, present, version
 
 #: The identities of the outermost captured function's arguments, which no graph has made.
 _arguments: set[int] = set()
@@ -21,7 +21,8 @@ def require_original(x: Tensor) -> None:
     if captures_bytecode() and not (isinstance(x, Parameter) or id(x) in _arguments):
         raise ValueError(
             'under capture_mode="bytecode" a view may be a copy, so only an argument or a '
-            "Parameter can change in place; write x = fmod(x, other), and return x"
+            "Parameter can change in place, and on MindSpore 2.7 only a Parameter; "
+            "write x = fmod(x, other), and return x"
         )
 
 
@@ -31,4 +32,6 @@ def _note_arguments(given: Sequence[Any]) -> None:
         _arguments = set(map(id, given))
 
 
-before_bytecode_calls(_note_arguments)
+# MindSpore 2.7, which counts no versions, turns an argument that is a view into a copy.
+if present(version):
+    before_bytecode_calls(_note_arguments)

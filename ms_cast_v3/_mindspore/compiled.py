@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .internals import AnfModelProto, ModelProto
+from .internals import ANF_FLOAT64, AnfModelProto, ModelProto
 
 
 class Node(NamedTuple):
@@ -13,6 +13,7 @@ class Node(NamedTuple):
     kind: str
     inputs: list[str]
     output: str
+    gives_float64: bool
 
 
 class Graph(NamedTuple):
@@ -36,7 +37,9 @@ def _from_mindir(model: Any) -> list[Graph]:
 
     def read_node(node: Any) -> Node:
         kind, *inputs = (name.removeprefix("REF::") for name in (node.op_type, *node.input))
-        return Node(kinds.get(kind, kind), inputs, node.output[0])
+        results = (each for attribute in node.attribute for each in attribute.tensors)
+        gives_float64 = any(each.data_type == each.DOUBLE for each in results)
+        return Node(kinds.get(kind, kind), inputs, node.output[0], gives_float64)
 
     return [
         Graph(graph.name, [each.name for each in graph.input], list(map(read_node, graph.node)))
@@ -45,7 +48,9 @@ def _from_mindir(model: Any) -> list[Graph]:
 
 
 def _from_anf(graph: Any) -> Graph:
-    nodes = [
-        Node(node.op_type, [each.name for each in node.input], node.name) for node in graph.node
-    ]
+    def read_node(node: Any) -> Node:
+        inputs, element = [each.name for each in node.input], node.output_type.tensor_type.elem_type
+        return Node(node.op_type, inputs, node.name, element == ANF_FLOAT64)
+
+    nodes = list(map(read_node, graph.node))
     return Graph(graph.name, [each.name for each in graph.parameters], nodes)

@@ -80,6 +80,8 @@ def _check(key: str, export: Callable[[str], bytes], arguments: Sequence[Any]) -
         if may_be_the_first and (graphs is None or any(map(_stores, graphs))):
             _has_store = False
             _storing.add(key)
+        if key in _storing:
+            _require_exact_copies(graphs or [])
         _changed_inputs[key] = _inputs_changed_by(graphs)
     if key in _changed_inputs and internals.device_target() == "Ascend":
         for index, argument in enumerate(arguments):
@@ -88,6 +90,16 @@ def _check(key: str, export: Callable[[str], bytes], arguments: Sequence[Any]) -
                     "this graph changes an argument in place, but that tensor is in host memory, "
                     'so only a copy would change; move it first, with x = x.to("Ascend")'
                 )
+
+
+def _require_exact_copies(graphs: list[Graph]) -> None:
+    """The compiler copies a changed tensor for its readers, and the CPU's copy narrows float64."""
+    copies = (node for graph in graphs for node in graph.nodes if node.kind == "TensorMove")
+    if internals.device_target() == "CPU" and any(node.gives_float64 for node in copies):
+        raise ValueError(
+            "this graph changes a float64 tensor in place, and MindSpore would round it to float32 "
+            "for the operators that read it; write x = fmod(x, other), and return x"
+        )
 
 
 def _is_on_host(argument: object) -> bool:

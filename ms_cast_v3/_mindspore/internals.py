@@ -292,6 +292,7 @@ _name(f"{_GRAPH_API}:_JitExecutor._generate_run_args", _READING)
 _name(f"{_GRAPH_API}:_CellGraphExecutor._get_func_graph_proto", _READING)
 _name(f"{_GRAPH_API}:_JitExecutor._get_func_graph_proto", _READING)
 AnfModelProto = _name("mindspore.train.anf_ir_pb2:ModelProto", _READING)
+ANF_FLOAT64 = _name("mindspore.train.anf_ir_pb2:DT_FLOAT64", _READING)
 
 
 def before_using_graphs(check: Callable[[str, Callable[[str], bytes], Any], None]) -> None:

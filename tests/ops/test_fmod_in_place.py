@@ -136,12 +136,33 @@ def test_a_graph_from_bytecode_changes_only_arguments_and_parameters():
         fmod_(x.reshape(-1), 4)
         return x
 
+    if ms.__version__.startswith("2.7"):
+        with pytest.raises(ValueError, match="only a Parameter"):
+            whole(tensor_of([[5, 6]], "float32")[0])
+        return
     for _ in range(2):
         x = tensor_of([[5, 6]], "float32")
         with pytest.raises(ValueError, match="only an argument or a Parameter"):
             flat(x)
         assert (whole(x).tolist(), x.tolist(), kept.tolist()) == ([[2, 3]], [[1, 2]], [3])
     assert fmod_(x + x, 3).tolist() == [[2, 1]]
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("calls_python", [False, True])
+def test_a_graph_that_would_round_float64_is_refused(calls_python):
+    def update(x, other):
+        product, total = x * other, x + other
+        fmod_(x, other)
+        results = x, product, total, x * x
+        return {"results": results} if calls_python else results
+
+    for _ in range(2):
+        with pytest.raises(ValueError, match="round it to float32"):
+            ms.jit(update)(tensor_of([5.1], "float64"), tensor_of([1.3], "float64"))
+    if not calls_python:
+        results = ms.jit(update)(tensor_of([5], "float32"), tensor_of([3], "float32"))
+        assert [each.item() for each in results] == [2, 15, 8, 4]
 
 
 @pytest.mark.parametrize("as_cell", [True, False])
